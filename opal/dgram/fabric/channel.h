@@ -18,14 +18,6 @@
 
 typedef struct dgram_channel dgram_channel_t;
 
-/* Valid only during the callback that it is passed to. */
-typedef struct dgram_arrival {
-    const uint8_t *bytes;
-    size_t length;
-    size_t packet_bytes;           /* equals `length` for a single packet */
-    const dgram_address_t *source; /* NULL if the provider cannot tell */
-} dgram_arrival_t;
-
 typedef enum dgram_fault_origin {
     DGRAM_FAULT_SEND,
     DGRAM_FAULT_RECEIVE,
@@ -49,14 +41,6 @@ typedef struct dgram_channel_listener {
     void (*arrived)(struct dgram_channel_listener *listener, const dgram_arrival_t *arrival);
     void (*faulted)(struct dgram_channel_listener *listener, const dgram_fault_t *fault);
 } dgram_channel_listener_t;
-
-typedef struct dgram_channel_limits {
-    size_t packet_bytes;  /* the largest packet that it can send or receive */
-    size_t train_bytes;   /* the size of a send buffer */
-    size_t train_packets; /* the most packets in a train */
-    size_t receive_bytes; /* room for unread packets, each counted with packet_overhead more */
-    size_t packet_overhead;
-} dgram_channel_limits_t;
 
 const dgram_channel_limits_t *dgram_channel_limits(const dgram_channel_t *channel);
 const dgram_address_t *dgram_channel_address(const dgram_channel_t *channel);

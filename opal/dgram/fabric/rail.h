@@ -25,25 +25,6 @@ typedef struct dgram_fabric_config {
     struct hwloc_topology *topology; /* to rank cards by their distance; may be NULL */
 } dgram_fabric_config_t;
 
-typedef enum dgram_family {
-    DGRAM_FAMILY_OPAQUE,
-    DGRAM_FAMILY_IPV4,
-    DGRAM_FAMILY_IPV6,
-} dgram_family_t;
-
-#define DGRAM_INTERFACE_NAME_BYTES 32
-
-/* What a peer must know of a rail to pair it with one of its own. */
-typedef struct dgram_rail_traits {
-    char name[DGRAM_INTERFACE_NAME_BYTES];
-    dgram_family_t family;
-    uint8_t ip[16];      /* network order; IPv4 fills the first four bytes */
-    uint8_t prefix_bits; /* of the subnet */
-    uint8_t card;        /* below DGRAM_RAILS_MAX, and equal for rails on one interface */
-    bool loopback;
-    uint32_t megabits; /* per second; 0 if unknown */
-} dgram_rail_traits_t;
-
 typedef struct dgram_rails {
     size_t count;
     dgram_rail_t *rail[DGRAM_RAILS_MAX]; /* best first: faster, then nearer; loopback last */
