@@ -71,3 +71,6 @@ uninstall-hook:
 test-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 print-tests:
 	@echo $(TESTS)
+ompi-component-dir: Makefile
+	@echo '$(ompi_component_dir)' >$@
+CLEANFILES = ompi-component-dir

@@ -46,6 +46,7 @@ AS_IF([test "$prefix" = NONE], [
     componentdir='${libdir}/openmpi'
     providerdir='${libdir}/libfabric'
 ])
+AC_SUBST([ompi_component_dir])
 AC_SUBST([componentdir])
 AC_SUBST([providerdir])
 AC_SUBST([helpdir], ['${pkgdatadir}'])
