@@ -16,6 +16,7 @@ typedef struct dgram_fabric_config {
     const char *if_parameter_prefix; /* for messages: "btl_dgram", or "btl_tcp" if inherited */
     int port_min;
     int port_range;
+    int local_ranks; /* no parameter: the ranks on this host, to say how many ports they need */
     int sd_num;
     int rd_num;
     int cq_num;
