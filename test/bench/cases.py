@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What the benchmark measures: the peers, the jobs, the figures that each gives, and the goals."""
+
+from dataclasses import dataclass, field
+
+KIB = 1024
+MIB = KIB * KIB
+
+# Each peer is a set of environment variables.
+_TCP = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self"}
+_OFI = {**_TCP, "OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi"}
+PEERS: dict[str, dict[str, str]] = {
+    "dgram": {**_TCP, "OMPI_MCA_btl": "dgram,self"},
+    "tcp": _TCP,
+    "tcp-reno": {**_TCP, "TCP_CONGESTION": "reno"},
+    "ucx": {
+        **_TCP,
+        "OMPI_MCA_pml": "ucx",
+        "OMPI_MCA_pml_ucx_tls": "any",
+        "OMPI_MCA_pml_ucx_devices": "any",
+        "UCX_TLS": "tcp,self",
+    },
+    "rxm": {**_OFI, "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"},
+    "rxd": {**_OFI, "OMPI_MCA_mtl_ofi_provider_include": "udp;ofi_rxd"},
+    "raw": _TCP,  # plain UDP sockets: the limit, not a rival
+}
+ALL_PEERS = ("dgram", "tcp", "ucx", "rxm", "rxd", "raw")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """dgram is `times` as good as a peer, as the "best" one, or as itself in another case."""
+
+    times: float
+    against: str
+
+
+@dataclass(frozen=True)
+class Within:
+    """dgram's figure, less that of the peer `beyond`, lies between `low` and `high`."""
+
+    high: float
+    low: float | None = None
+    beyond: str | None = None
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """dgram's figure equals this peer's in every repeat."""
+
+    peer: str
+
+
+Goal = Ratio | Within | SameAs
+NOT_BEHIND = (Ratio(0.95, "tcp"),)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One figure: `field` of the result line `key`, once mpibench has run `work`."""
+
+    name: str
+    key: str
+    field: str
+    unit: str
+    goals: tuple[Goal, ...] = NOT_BEHIND
+    work: str | None = None
+    raw: bool = False  # whether raw UDP can do the same work
+
+    @property
+    def higher_is_better(self) -> bool:
+        return "/s" in self.unit or self.unit == "ns/day"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One mpirun per peer and repeat. Its cases are named "GROUP/CASE"."""
+
+    group: str
+    cases: list[Case]
+    lab: str = ""
+    ranks: int = 2
+    scenario: str = "plain"
+    seconds: float = 0.1  # for each work
+    patience: float = 6  # further seconds without a result, after which the job counts as hung
+    peers: tuple[str, ...] = ("dgram", "tcp")
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+def size_name(size: int) -> str:
+    for unit, suffix in ((MIB, "M"), (KIB, "K")):
+        if size >= unit and size % unit == 0:
+            return f"{size // unit}{suffix}"
+    return str(size)
+
+
+def timed(
+    name: str, work: str, size: int, statistic: str, *goals: Goal, raw: bool = False
+) -> Case:
+    unit = {"rate": "M/s", "bandwidth": "MB/s", "share": "%"}.get(statistic, "us")
+    spec = f"{work}:{size}"
+    return Case(f"{name}-{size_name(size)}", spec, statistic, unit, goals or NOT_BEHIND, spec, raw)
+
+
+def latency(size: int, *goals: Goal, raw: bool = False) -> Case:
+    return timed("latency", "pingpong", size, "median", *goals, raw=raw)
+
+
+def stream(size: int, *goals: Goal, raw: bool = False) -> Case:
+    return timed("stream", "stream", size, "bandwidth", *goals, raw=raw)
+
+
+def rate(size: int, *goals: Goal) -> Case:
+    return timed("rate", "stream", size, "rate", *goals)
+
+
+def each(work: str, statistic: str, *sizes: int) -> list[Case]:
+    return [timed(work, work, size, statistic) for size in sizes]
+
+
+def _target_jobs() -> list[Job]:
+    near_raw = (Ratio(1, "best"), Ratio(0.92, "raw"))
+    clean = [
+        latency(8, Ratio(1.35, "best"), raw=True),
+        latency(64 * KIB, Ratio(1.3, "best")),
+        rate(8, Ratio(15, "best")),
+        rate(KIB, Ratio(8, "best")),
+        stream(16 * KIB, Ratio(2, "best"), raw=True),
+        stream(MIB, *near_raw, raw=True),
+    ]
+    wire = [stream(MIB, *near_raw, raw=True)]
+    lossy = [
+        timed("mean", "pingpong", 8, "mean", Ratio(100, "tcp"), Ratio(1, "best")),
+        timed("p99.9", "pingpong", 8, "p999", Within(1000)),
+        stream(MIB, Ratio(2, "best"), Ratio(0.85, "target/wire/stream-1M")),
+    ]
+    incast = [
+        timed("mean", "incast", 256 * KIB, "mean", Within(19500)),
+        Case("dropped", "port", "dropped", "%", (Within(2),), f"incast:{256 * KIB}"),
+    ]
+    lammps = [
+        Case("time", "lammps", "seconds", "s", (Ratio(4, "tcp"),)),
+        Case("digits", "lammps", "digest", "", (SameAs("tcp"),)),
+    ]
+    return [
+        Job("target/clean", clean, seconds=0.2, peers=ALL_PEERS),
+        Job("target/wire", wire, "--wire", seconds=0.4, peers=ALL_PEERS),
+        Job("target/loss", lossy, "--loss 1", seconds=0.8, peers=ALL_PEERS),
+        Job("target/incast", incast, "--wire", 8, "incast", 1, peers=("dgram", "tcp", "tcp-reno")),
+        Job("target/lammps", lammps, "--loss 1", scenario="lammps", patience=30),
+    ]
+
+
+SIZES = (0, 1, 8, 64, 256, 257, KIB, 1500, 4 * KIB, 9001, 16 * KIB, 32 * KIB, 64 * KIB - 1)
+SIZES += (64 * KIB + 1, 128 * KIB, 256 * KIB + 3, MIB, 4 * MIB + 1, 16 * MIB, 64 * MIB)
+
+
+def _collective_job(ranks: int) -> Job:
+    cases = each("barrier", "mean", 0) + each("allreduce", "mean", 8, 256 * KIB)
+    cases += each("bcast", "mean", 8, 256 * KIB) + each("allgather", "mean", 4 * KIB)
+    cases += each("alltoall", "mean", 8, 32 * KIB)
+    return Job(f"width/{ranks}-ranks", cases, ranks=ranks, patience=6 + ranks / 2)
+
+
+def _width_jobs() -> list[Job]:
+    spread = (8, 16 * KIB, MIB)
+    sizes = [latency(size) for size in SIZES] + [stream(size) for size in SIZES if size > 0]
+    styles = each("both-ways", "bandwidth", *spread) + each("blocking-stream", "bandwidth", *spread)
+    styles += each("nonblocking-pingpong", "median", *spread)
+    styles += each("send-then-compute", "median", *spread)
+    styles += each("strided", "median", KIB, 64 * KIB, 4 * MIB)
+    basics = [latency(8), latency(64 * KIB), stream(16 * KIB), stream(MIB)]
+    lifetime = [Case(name, "lifetime", name, "ms") for name in ("init", "finalize")]
+    hpcc = [
+        Case("hpl", "hpcc", "HPL_Tflops", "Tflop/s"),
+        Case("ptrans", "hpcc", "PTRANS_GBs", "GB/s"),
+        Case("random-access", "hpcc", "MPIRandomAccess_GUPs", "GUP/s"),
+        Case("fft", "hpcc", "MPIFFT_Gflops", "Gflop/s"),
+        Case("ring-latency", "hpcc", "RandomlyOrderedRingLatency_usec", "us"),
+        Case("ring-bandwidth", "hpcc", "RandomlyOrderedRingBandwidth_GBytes", "GB/s"),
+    ]
+    yielding = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+    capped = {"OMPI_MCA_btl_dgram_socket_buffer": str(208 * KIB)}
+    return [
+        Job("width/sizes", sizes, seconds=0.04, peers=("dgram", "tcp", "ucx")),
+        Job("width/styles", styles, seconds=0.06),
+        *map(_collective_job, (2, 8, 32)),
+        Job("width/threads", each("threads", "mean", 8, 64 * KIB), environment=yielding),
+        Job("width/mtu-9000", basics, "--mtu 9000 --wire"),
+        Job("width/small-buffer", basics, environment=capped),
+        Job("width/1ms", basics[:3] + [latency(MIB)], "--delay 1", environment=yielding),
+        Job("width/2-ranks", lifetime),
+        Job("width/16-ranks", lifetime, ranks=16),
+        Job("width/mpi4py", [Case("ring", "mpi4py", "hop", "us")], scenario="mpi4py"),
+        Job("width/hpcc", hpcc, scenario="hpcc", patience=30),
+        Job("width/lammps", [Case("time", "lammps", "seconds", "s")], scenario="lammps"),
+        Job("width/gromacs", [Case("water", "gromacs", "speed", "ns/day")], scenario="gromacs"),
+    ]
+
+
+def _cost_jobs() -> list[Job]:
+    progress = [
+        timed("burst-median", "unattended-burst", 8, "median", Within(1000)),
+        timed("burst-max", "unattended-burst", 8, "max", Within(1000)),
+        Case("idle-cpu", "idle:0", "mean", "%", (Within(0.2),), "idle:0"),
+    ]
+    memory = [
+        Case(name, "memory", name, "MiB", (Within(4, beyond="tcp"),))
+        for name in ("resident", "allocated")
+    ]
+    share = [timed("share", "beside-tcp", 256 * KIB, "share", Within(70, low=30))]
+    reno = {"TCP_CONGESTION": "reno"}
+
+    def resent(ranks: int, work: str) -> Job:
+        case = Case(f"{ranks}-ranks", "counters", "resent", "%", (Within(1),), work)
+        return Job("cost/resent", [case], "--wire", ranks, "counted", 0.5, peers=("dgram",))
+
+    return [
+        Job("cost/progress", progress, seconds=0.3),
+        Job("cost/memory", memory),
+        Job("cost/beside-tcp", share, "--wire", 2, "shaped", 1),
+        Job("cost/beside-reno", share, "--wire", 2, "shaped", 1, peers=("dgram",), environment=reno),
+        resent(2, f"stream:{MIB}"),
+        resent(16, f"alltoall:{32 * KIB}"),
+    ]
+
+
+JOBS = _target_jobs() + _width_jobs() + _cost_jobs()
