@@ -3,6 +3,7 @@
 # One non-recursive Makefile: each folder's Makefile.include adds to the lists that start here.
 
 ACLOCAL_AMFLAGS = -I config
+AM_DISTCHECK_CONFIGURE_FLAGS = $(OMPI_CONFIGURE_FLAGS)
 
 # Open MPI's headers define PACKAGE_* themselves, so autoconf's own definitions stay out.
 DEFS = -DDGRAM_VERSION='"$(PACKAGE_VERSION)"' -DDGRAM_HELP_DIR='"$(helpdir)"'
@@ -29,7 +30,7 @@ provider_LTLIBRARIES =
 bin_PROGRAMS =
 dist_help_DATA =
 dist_man_MANS =
-EXTRA_DIST = LICENSE VERSION autogen.pl
+EXTRA_DIST = LICENSE VERSION autogen.pl docs
 
 # TESTS need no network: "make check" runs them. Programs for the lab are only check_PROGRAMS.
 check_PROGRAMS =
@@ -66,11 +67,15 @@ uninstall-hook:
 	    rm -f "$(DESTDIR)$(componentdir)/$$file"; \
 	done
 
-# For ./run.
-.PHONY: test-programs print-tests
+# For ./run, the tests and CI.
+.PHONY: test-programs print-tests print-compile-flags print-ompi-flags
 test-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 print-tests:
 	@echo $(TESTS)
+print-compile-flags:
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS)
+print-ompi-flags:
+	@printf '%s\n' $(OMPI_CONFIGURE_FLAGS)
 ompi-component-dir: Makefile
 	@echo '$(ompi_component_dir)' >$@
 CLEANFILES = ompi-component-dir

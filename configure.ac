@@ -9,6 +9,7 @@ AC_SUBST([CONFIGURE_DEPENDENCIES], ['$(top_srcdir)/VERSION'])
 
 AC_ARG_ENABLE([debug],
     [AS_HELP_STRING([--enable-debug], [check invariants with assertions, and optimise less])])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make every warning an error])])
 
 dgram_user_cflags=${CFLAGS+yes}
 AC_PROG_CC
@@ -27,6 +28,7 @@ AS_IF([test "$enable_debug" = yes], [
     dnl A message crosses every layer, so inlining across files is worth its build time.
     AS_IF([test -z "$dgram_user_cflags"], [DGRAM_ADD_FLAG_IF_ACCEPTED([CFLAGS], [-flto=auto])])
 ])
+AS_IF([test "$enable_werror" = yes], [DGRAM_CFLAGS="$DGRAM_CFLAGS -Werror"])
 AC_SUBST([DGRAM_CPPFLAGS])
 AC_SUBST([DGRAM_CFLAGS])
 

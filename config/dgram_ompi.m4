@@ -26,14 +26,16 @@ AC_DEFUN([DGRAM_FIND_OMPI], [
     AS_IF([test -n "$with_ompi_source" && test "$with_ompi_source" != no], [
         AS_IF([test ! -f "$with_ompi_source/opal/mca/btl/btl.h"],
             [AC_MSG_ERROR([--with-ompi-source: $with_ompi_source is not Open MPI's source])])
+        with_ompi_source=`cd "$with_ompi_source" && pwd`
         dnl Searched last, so that every header that was installed wins.
-        OMPI_CPPFLAGS="$OMPI_CPPFLAGS -idirafter `cd "$with_ompi_source" && pwd`"
+        OMPI_CPPFLAGS="$OMPI_CPPFLAGS -idirafter $with_ompi_source"
     ])
     MPI_LIBS=`"$MPICC" --showme:link`
     OMPI_LIBS="$MPI_LIBS -lopen-pal $PMIX_LIBS"
 
     DGRAM_CHECK_OMPI_HEADERS
     AC_SUBST([OMPI_CPPFLAGS])
+    AC_SUBST([OMPI_CONFIGURE_FLAGS], ["MPICC=$MPICC --with-ompi-source=$with_ompi_source"])
     AC_SUBST([OMPI_LIBS])
     AC_SUBST([MPI_LIBS])
 ])
