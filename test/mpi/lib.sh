@@ -107,3 +107,15 @@ expect_counter() {
     value=$(counter "$1" "${4-}")
     test "$value" "$2" "$3" || fail "$1 is $value, but should be $2 $3"
 }
+
+# carries RANKS PROGRAM [ARGUMENT...]: the job succeeds, every rank used dgram, and packets were
+# resent if the lab was started with --loss.
+carries() {
+    local rank
+    job -n "$@"
+    for ((rank = 0; rank < $1; rank++)); do
+        expect_counter messages_sent -gt 0 "$rank"
+        expect_counter messages_received -gt 0 "$rank"
+    done
+    [[ -z $LAB_LOSS ]] || expect_counter packets_resent -gt 0
+}

@@ -1,0 +1,29 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# Barrier and then MPI_Finalize: a rank may not leave while its last packet is still lost.
+# shellcheck source=test/mpi/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# Jobs mostly wait while they start and end, so several run at once.
+finalize_repeatedly() {
+    local lane lanes=()
+    job_seconds=20
+    for lane in 1 2 3 4 5; do
+        (
+            output=$PWD/output.$lane
+            # Jobs that start together would race to make and remove one session folder.
+            TMPDIR=$(mktemp -d)
+            for _ in {1..40}; do
+                job -n 2 collectives last_barrier >"log.$lane"
+            done
+        ) &
+        lanes+=($!)
+    done
+    for lane in "${!lanes[@]}"; do
+        wait "${lanes[lane]}" || fail "$(<"log.$((lane + 1))")"
+    done
+    (($(lab dropped) > 100))
+}
+
+check "200 jobs finalize at 20% loss" --loss 20 -- finalize_repeatedly
