@@ -69,9 +69,32 @@ ranks_switch_faults() {
     misses h1 h2
 }
 
+# The sleep holds the pipe open, so the read ends early only if the sleep has been ended.
+nothing_outlives_a_lab() {
+    local status=0
+    read -r -t 10 < <("$root/test/lab" sh -c 'setsid -f lab on h1 sleep 20') || status=$?
+    ((status == 1))
+}
+
+readonly as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+# The checkout may be closed to that user, so the lab is copied to a folder that is not.
+works_for_an_ordinary_user() {
+    mount -t tmpfs scratch /mnt
+    install "$root/test/lab" /mnt/lab
+    cd /mnt
+    HOME=/mnt "${as_nobody[@]}" ./lab --loss 1 timeout 20 mpirun -n 2 hostname | tee "$output"
+    expect_output '^h2$'
+}
+
 check "ranks are dealt to pinned hosts" --hosts 3 --pin -- ranks_are_dealt_to_hosts
 check "cuts hit only their match" --hosts 3 --rails 2 --family both -- cuts_hit_only_their_match
 check "one-way cut by port" -- one_way_cut_by_port
 check "loss is near its share" --loss 10 -- loss_is_near_its_share
 check "a shaped port overflows" -- shaped_port_overflows
 check "a rank can switch a fault on" -- ranks_switch_faults
+check "nothing outlives a lab" -- nothing_outlives_a_lab
+# For anyone but root, every check above has shown this already.
+if "${as_nobody[@]}" unshare --user true 2>/dev/null; then
+    check "the lab works for an ordinary user" -- works_for_an_ordinary_user
+fi
