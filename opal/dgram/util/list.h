@@ -12,12 +12,12 @@ typedef struct dgram_list {
     struct dgram_list *prev;
 } dgram_list_t;
 
-#define DGRAM_CONTAINER(pointer, type, member)                                                     \
+#define DGRAM_CONTAINER(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* The body may remove `link` itself, but no other. */
-#define DGRAM_LIST_FOREACH(link, list)                                                             \
-    for (dgram_list_t * (link) = (list)->next, *link##_next = (link)->next; (link) != (list);      \
+#define DGRAM_LIST_FOREACH(link, list)                                                        \
+    for (dgram_list_t * (link) = (list)->next, *link##_next = (link)->next; (link) != (list); \
          (link) = link##_next, link##_next = (link)->next)
 
 static inline void dgram_list_init(dgram_list_t *list)

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "opal/dgram/protocol/congestion.h"
+
+#define INITIAL_WINDOW_BYTES (24 * DGRAM_KIB)
+#define WINDOW_MIN_BYTES 128
+#define WINDOW_MAX_BYTES (16 * DGRAM_MIB)
+
+/* Hosts add this much on their own, as when a train waits for the kernel to split the last. */
+#define QUEUEING_NOISE (200 * DGRAM_US)
+
+/* Room above the flight lets an exchange of large messages do without prompt ACKs. */
+#define HEADROOM 3
+
+#define CUT_TO_PERCENT 60
+#define YIELD_AT_PERCENT 60
+#define CLEAR_LINK_GROWTH_DIVISOR 16
+#define RANDOM_LOSS_WEIGHT 2
+
+void dgram_congestion_init(dgram_congestion_t *congestion)
+{
+    *congestion = (dgram_congestion_t){.window = INITIAL_WINDOW_BYTES, .slow_start = true};
+}
+
+static bool is_queue(const dgram_rtt_t *rtt, dgram_time_t delay)
+{
+    return delay > dgram_max(QUEUEING_NOISE, rtt->least / 4);
+}
+
+static void resize(dgram_congestion_t *congestion, uint64_t window)
+{
+    congestion->window = (uint32_t)dgram_clamp(window, WINDOW_MIN_BYTES, WINDOW_MAX_BYTES);
+}
+
+static void cut(dgram_congestion_t *congestion, dgram_time_t now)
+{
+    resize(congestion, (uint64_t)congestion->window * CUT_TO_PERCENT / 100);
+    congestion->cut_at = now;
+    congestion->yielded = true;
+}
+
+static uint64_t growth(const dgram_congestion_t *congestion, bool queued, uint64_t bytes,
+                       uint64_t packet_bytes)
+{
+    if (congestion->slow_start) {
+        return bytes;
+    }
+    uint64_t per_round_trip = dgram_min(packet_bytes, congestion->window / 2);
+    uint64_t additive = per_round_trip * bytes / dgram_max(congestion->window, bytes);
+    return queued ? additive : additive + bytes / CLEAR_LINK_GROWTH_DIVISOR;
+}
+
+void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
+                            uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now)
+{
+    dgram_time_t queueing = dgram_rtt_queueing(rtt);
+    bool queued = is_queue(rtt, queueing);
+    bool near_overflow = queued && congestion->overflow_delay != 0 &&
+                         queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100;
+    if (near_overflow && !congestion->yielded) {
+        cut(congestion, now);
+        return;
+    }
+    congestion->yielded &= near_overflow;
+    congestion->slow_start &= !queued;
+    /* A window that is not being filled has not been tested. */
+    if (HEADROOM * (uint64_t)in_flight >= congestion->window) {
+        resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
+    }
+}
+
+void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
+                           dgram_time_t sent_at, dgram_time_t now)
+{
+    congestion->slow_start = false;
+    if (sent_at < congestion->cut_at) {
+        return;
+    }
+    dgram_time_t queueing = dgram_rtt_queueing(rtt);
+    if (is_queue(rtt, queueing)) {
+        congestion->overflow_delay = (uint32_t)queueing;
+        cut(congestion, now);
+    } else if (RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
+        cut(congestion, now);
+    } else {
+        resize(congestion, congestion->window - RANDOM_LOSS_WEIGHT * bytes);
+    }
+}
+
+dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                                    uint32_t packet_bytes)
+{
+    if (congestion->window >= packet_bytes) {
+        return 0;
+    }
+    return (dgram_time_t)rtt->smoothed * packet_bytes / congestion->window;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A path's congestion window, in bytes of payload.
+ *
+ * Delay tells the two kinds of loss apart. A loss behind a queue is an overflow: the window is cut
+ * once per round trip, and grows by a packet per round trip, as TCP's does. The queue's depth is
+ * remembered, and the next cut comes as the delay nears it, before anything is dropped. A loss with
+ * no queue only costs the window twice its size, against growth of a sixteenth per round trip, so a
+ * link that drops up to 3% at random is kept full.
+ */
+#ifndef DGRAM_CONGESTION_H
+#define DGRAM_CONGESTION_H
+
+#include "opal/dgram/protocol/rtt.h"
+
+#include <stdbool.h>
+
+typedef struct dgram_congestion {
+    uint32_t window;
+    uint32_t overflow_delay; /* the queueing at the last overflow; 0 if there was none */
+    dgram_time_t cut_at;     /* what was sent before it causes no further cut */
+    bool slow_start;
+    bool yielded; /* to this spell of high delay; TCP will fill the queue whatever we do */
+} dgram_congestion_t;
+
+void dgram_congestion_init(dgram_congestion_t *congestion);
+
+/* `in_flight` is from before the acknowledgement. */
+void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
+                            uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now);
+void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
+                           dgram_time_t sent_at, dgram_time_t now);
+
+/* The pause between packets that a window of less than one packet stands for; otherwise 0. */
+dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                                    uint32_t packet_bytes);
+
+#endif

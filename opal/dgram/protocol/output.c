@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "opal/dgram/protocol/output.h"
+
+#include "opal/dgram/protocol/control.h"
+#include "opal/dgram/protocol/liveness.h"
+#include "opal/dgram/protocol/train.h"
+
+#define VISITS_PER_PASS 64
+
+/* A receiver shares its buffers among those who send now, so old grants are not relied on. */
+#define GRANT_LIFETIME DGRAM_SECOND
+
+typedef enum visit {
+    VISIT_DONE,
+    VISIT_SENT_TRAIN,
+    VISIT_NO_CREDIT,
+} visit_t;
+
+static void lapse_old_grants(dgram_peer_t *peer, dgram_time_t now)
+{
+    if (peer->data_sent_at == 0 || now - peer->data_sent_at < GRANT_LIFETIME) {
+        return;
+    }
+    for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
+        dgram_outbound_t *outbound = &peer->outbound[stream];
+        outbound->limit = dgram_min(outbound->limit, outbound->sent + DGRAM_INITIAL_CREDIT_BYTES);
+    }
+    DGRAM_LIST_FOREACH (link, &peer->paths) {
+        dgram_path_t *path = dgram_path_of(link);
+        path->socket_bytes = (uint32_t)dgram_min(path->socket_bytes, DGRAM_INITIAL_SOCKET_BYTES);
+    }
+}
+
+static dgram_choice_t next_choice(dgram_peer_t *peer, dgram_time_t now)
+{
+    if (!dgram_peer_has_data(peer) && dgram_list_empty(&peer->resends)) {
+        return (dgram_choice_t){0};
+    }
+    lapse_old_grants(peer, now);
+    dgram_train_trim_resends(peer);
+    return dgram_stripe_choose(peer, dgram_peer_backlog(peer), now);
+}
+
+/* Data goes before control, since it can carry the ACK. */
+static visit_t visit(dgram_peer_t *peer, bool may_send_train, dgram_time_t now)
+{
+    visit_t outcome = VISIT_DONE;
+    dgram_list_remove(&peer->queue_link);
+    dgram_liveness_review(peer, now);
+    dgram_choice_t choice = next_choice(peer, now);
+    bool more = choice.bytes > 0;
+    if (more && may_send_train) {
+        outcome = dgram_train_send(peer, &choice, now) ? VISIT_SENT_TRAIN : VISIT_NO_CREDIT;
+        more = outcome == VISIT_NO_CREDIT || next_choice(peer, now).bytes > 0;
+    }
+    bool control_done = dgram_control_send(peer, now);
+    if (more || !control_done) {
+        dgram_peer_wake(peer);
+    }
+    dgram_liveness_schedule(peer, now);
+    return outcome == VISIT_DONE && !control_done ? VISIT_NO_CREDIT : outcome;
+}
+
+static dgram_peer_t *first_in(dgram_list_t *queue)
+{
+    return DGRAM_CONTAINER(queue->next, dgram_peer_t, queue_link);
+}
+
+bool dgram_output(dgram_node_t *node, dgram_time_t now)
+{
+    unsigned visits = 0;
+    bool sent_train = false;
+    /* Peers that get a train out of turn here could starve those in the queue. */
+    for (; visits < VISITS_PER_PASS && !dgram_list_empty(&node->urgent); visits++) {
+        bool may_send_train = !sent_train && dgram_list_empty(&node->ready);
+        sent_train |= visit(first_in(&node->urgent), may_send_train, now) == VISIT_SENT_TRAIN;
+    }
+    const dgram_peer_t *first_blocked = NULL;
+    for (visits = 0; !sent_train && !dgram_list_empty(&node->ready); visits++) {
+        dgram_peer_t *peer = first_in(&node->ready);
+        if (peer == first_blocked || visits == VISITS_PER_PASS) {
+            return first_blocked == NULL;
+        }
+        visit_t outcome = visit(peer, true, now);
+        sent_train = outcome == VISIT_SENT_TRAIN;
+        if (outcome == VISIT_NO_CREDIT && first_blocked == NULL) {
+            first_blocked = peer;
+        }
+    }
+    return dgram_node_has_output(node);
+}
+
+bool dgram_output_peer(dgram_peer_t *peer, dgram_time_t now)
+{
+    return visit(peer, true, now) == VISIT_SENT_TRAIN && !dgram_list_empty(&peer->queue_link);
+}
+
+bool dgram_output_is_clear(dgram_peer_t *peer, size_t message_bytes, dgram_time_t now)
+{
+    const dgram_outbound_t *outbound = &peer->outbound[DGRAM_STREAM_MESSAGES];
+    size_t bytes = DGRAM_FRAME_HEADER_BYTES + message_bytes;
+    lapse_old_grants(peer, now);
+    if (peer->state != DGRAM_PEER_OPEN || outbound->end + bytes > outbound->limit ||
+        dgram_peer_backlog(peer) > 0) {
+        return false;
+    }
+    dgram_choice_t choice = dgram_stripe_choose(peer, bytes, now);
+    return choice.bytes == bytes && !choice.filler &&
+           bytes + DGRAM_ACK_MAX_BYTES <= dgram_path_payload_bytes(choice.path) &&
+           !dgram_mtu_probe_due(&choice.path->mtu, now) &&
+           dgram_control_reserve(peer, choice.path, DGRAM_DATA_CHANNEL) != NULL;
+}

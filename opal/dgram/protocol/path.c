@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A path is calm until it sees loss. While calm, ACKs wait up to a millisecond for a reply to carry
+ * them, and tail probes wait longer still, so a clean link has no extra packets even when ranks
+ * share cores. Once alert, both shrink to about a round trip.
+ */
+#include "opal/dgram/protocol/path.h"
+
+#define ALERT_SPELL (5 * DGRAM_SECOND)
+#define CALM_SLACK DGRAM_MS
+#define ALERT_SLACK (15 * DGRAM_US)
+
+#define PROBE_INTERVAL (2 * DGRAM_MS)
+#define RETRY_INTERVAL_MAX (200 * DGRAM_MS)
+#define SPARE_RETRY_INTERVAL_MAX DGRAM_SECOND
+#define ROUNDS_BEFORE_TINY_PROBES 4
+
+#define STALL_TIME (100 * DGRAM_MS)
+#define STALL_PINGS 3
+
+#define UNPROMPTED_MAX_BYTES (512 * DGRAM_KIB)
+
+/* Loopback allows more, but a packet must stay small beside a window. Four make a train. */
+#define PACKET_MAX_BYTES 16352
+
+void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_t remote,
+                     size_t packet_bytes)
+{
+    *path = (dgram_path_t){.local = local,
+                           .remote = remote,
+                           .destination = {DGRAM_NO_DESTINATION, DGRAM_NO_DESTINATION},
+                           .socket_bytes = DGRAM_INITIAL_SOCKET_BYTES};
+    dgram_flight_init(&path->flight);
+    dgram_receipts_init(&path->receipts);
+    dgram_congestion_init(&path->congestion);
+    dgram_mtu_init(&path->mtu, dgram_min(packet_bytes, PACKET_MAX_BYTES));
+}
+
+static uint64_t socket_cost(const dgram_channel_limits_t *limits, uint64_t bytes, uint64_t packets)
+{
+    return bytes + packets * (DGRAM_HEADER_BYTES + limits->packet_overhead);
+}
+
+dgram_time_t dgram_path_paced_at(const dgram_path_t *path)
+{
+    dgram_time_t pause =
+        dgram_congestion_pause(&path->congestion, &path->rtt, dgram_path_payload_bytes(path));
+    return pause == 0 ? 0 : path->flight.last_sent_at + pause;
+}
+
+size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,
+                         uint64_t wanted, dgram_time_t now)
+{
+    const dgram_flight_t *flight = &path->flight;
+    uint64_t payload = dgram_path_payload_bytes(path);
+    uint64_t packet_cost = socket_cost(limits, payload, 1);
+    uint64_t socket_room =
+        dgram_excess(path->socket_bytes, socket_cost(limits, flight->bytes, flight->packets));
+    uint64_t room = dgram_min(dgram_excess(path->congestion.window, flight->bytes),
+                              socket_room / packet_cost * payload);
+    if (flight->packets == 0) {
+        room = now >= dgram_path_paced_at(path) ? dgram_max(room, payload) : 0;
+    }
+    if (wanted <= room) {
+        return wanted;
+    }
+    /* A short train costs as much to send as a long one, and an ACK is on its way. */
+    if (room < dgram_min(flight->bytes / 4, limits->train_bytes - payload)) {
+        return 0;
+    }
+    return room - room % payload;
+}
+
+static bool window_needs_ack(const dgram_path_t *path, const dgram_channel_limits_t *limits)
+{
+    const dgram_flight_t *flight = &path->flight;
+    uint64_t payload = dgram_path_payload_bytes(path);
+    uint64_t window = dgram_excess(path->congestion.window, payload);
+    uint64_t socket = dgram_excess(path->socket_bytes, socket_cost(limits, payload, 1));
+    return path->unprompted_bytes >= UNPROMPTED_MAX_BYTES ||
+           (flight->bytes >= window / 2 && path->unprompted_bytes >= window / 4) ||
+           (socket_cost(limits, flight->bytes, flight->packets) >= socket / 2 &&
+            socket_cost(limits, path->unprompted_bytes, path->unprompted_packets) >= socket / 4);
+}
+
+uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *limits,
+                              size_t bytes, size_t packets, bool urgent, dgram_time_t now)
+{
+    if (path->flight.packets == packets) {
+        path->gauge.counted_to = now;
+    }
+    path->unprompted_bytes =
+        (uint32_t)dgram_min(path->unprompted_bytes + bytes, path->flight.bytes);
+    path->unprompted_packets =
+        (uint32_t)dgram_min(path->unprompted_packets + packets, path->flight.packets);
+    path->last_flags = now < path->alert_until ? DGRAM_FLAG_ACK_SOON : 0;
+    if (urgent || window_needs_ack(path, limits)) {
+        path->last_flags = DGRAM_FLAG_ACK_NOW;
+        path->unprompted_bytes = 0;
+        path->unprompted_packets = 0;
+    }
+    return path->last_flags;
+}
+
+dgram_time_t dgram_path_patience(const dgram_path_t *path, dgram_time_t now)
+{
+    return path->rtt.smoothed + 4 * (dgram_time_t)path->rtt.deviation +
+           (now < path->alert_until ? ALERT_SLACK : CALM_SLACK);
+}
+
+dgram_time_t dgram_path_retry_at(const dgram_path_t *path, bool spare, dgram_time_t now)
+{
+    if (!dgram_path_proven(path)) {
+        dgram_time_t ceiling = spare ? SPARE_RETRY_INTERVAL_MAX : RETRY_INTERVAL_MAX;
+        return path->attempt_at + dgram_backoff(PROBE_INTERVAL, path->attempts, ceiling);
+    }
+    if (!dgram_flight_open(&path->flight) || (path->owed & DGRAM_OWED_PING)) {
+        return DGRAM_NEVER;
+    }
+    dgram_time_t wait = dgram_path_patience(path, now) + dgram_ack_allowance(path->last_flags);
+    /* The first repeat is not put off: one lost ping says little. */
+    unsigned doublings = (unsigned)dgram_excess(path->attempts, 1);
+    return path->flight.last_sent_at + dgram_backoff(wait, doublings, RETRY_INTERVAL_MAX);
+}
+
+static uint8_t probes_needed(const dgram_path_t *path)
+{
+    uint8_t owed = path->seen & DGRAM_SEEN_PRIORITY_REPLY ? 0 : DGRAM_OWED_PRIORITY_PROBE;
+    if (path->seen & DGRAM_SEEN_DATA_REPLY) {
+        return owed;
+    }
+    /* A tiny probe proves nothing, but its reply tells the user what is wrong. */
+    if (path->attempts >= ROUNDS_BEFORE_TINY_PROBES && !(path->seen & DGRAM_SEEN_TINY_REPLY)) {
+        owed |= DGRAM_OWED_TINY_PROBE;
+    }
+    return owed | DGRAM_OWED_DATA_PROBE;
+}
+
+void dgram_path_retry(dgram_path_t *path, dgram_time_t now)
+{
+    if (!dgram_path_proven(path)) {
+        path->owed |= probes_needed(path);
+        path->attempt_at = now;
+    } else {
+        path->owed |= DGRAM_OWED_PING;
+        if (path->attempts == 0) {
+            path->attempt_at = now;
+        }
+        path->stalled |= path->attempts >= STALL_PINGS && now - path->attempt_at >= STALL_TIME;
+    }
+    path->attempts = (uint8_t)dgram_min(path->attempts + 1U, UINT8_MAX);
+}
+
+void dgram_path_alert(dgram_path_t *path, dgram_time_t now)
+{
+    path->alert_until = now + ALERT_SPELL;
+}

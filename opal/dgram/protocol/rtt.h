@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A path's round-trip time, in nanoseconds, smoothed as in RFC 6298. Start it as {0}. */
+#ifndef DGRAM_RTT_H
+#define DGRAM_RTT_H
+
+#include "opal/dgram/util/units.h"
+
+typedef struct dgram_rtt {
+    uint32_t least;
+    uint32_t latest;
+    uint32_t previous;
+    uint32_t smoothed;
+    uint32_t deviation;
+} dgram_rtt_t;
+
+static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample)
+{
+    sample = dgram_clamp(sample, DGRAM_US, DGRAM_SECOND);
+    uint32_t value = (uint32_t)sample;
+    if (rtt->least == 0) {
+        *rtt = (dgram_rtt_t){value, value, value, value, value / 2};
+        return;
+    }
+    dgram_time_t error = dgram_max(sample, rtt->smoothed) - dgram_min(sample, rtt->smoothed);
+    rtt->deviation = (uint32_t)((3 * (dgram_time_t)rtt->deviation + error) / 4);
+    rtt->smoothed = (uint32_t)((7 * (dgram_time_t)rtt->smoothed + sample) / 8);
+    rtt->least = (uint32_t)dgram_min(rtt->least, sample);
+    rtt->previous = rtt->latest;
+    rtt->latest = value;
+}
+
+/* Time that packets now spend in queues. One slow sample alone is noise. */
+static inline dgram_time_t dgram_rtt_queueing(const dgram_rtt_t *rtt)
+{
+    return dgram_min(rtt->latest, rtt->previous) - rtt->least;
+}
+
+#endif
