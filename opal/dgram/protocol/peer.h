@@ -31,7 +31,7 @@ struct dgram_peer {
     uint64_t key; /* first, so that a key alone can stand for a peer in a search */
     uint64_t name;
     dgram_node_t *node;
-    struct dgram_peer_owner *owner; /* for the layer above */
+    struct dgram_peer_owner *_Atomic owner; /* for the layer above */
     uint32_t handle;
     uint32_t our_handle; /* at the peer; DGRAM_HANDLES_MAX until it tells us */
     dgram_peer_state_t state;

@@ -15,9 +15,14 @@ void dgram_log_open(int verbosity, dgram_log_sink_t *sink)
     log_sink = sink;
 }
 
+bool dgram_log_wanted(dgram_log_level_t level)
+{
+    return log_sink != NULL && (int)level <= log_verbosity;
+}
+
 void dgram_log(dgram_log_level_t level, const char *format, ...)
 {
-    if (log_sink == NULL || (int)level > log_verbosity) {
+    if (!dgram_log_wanted(level)) {
         return;
     }
     char line[DGRAM_TEXT_BYTES];

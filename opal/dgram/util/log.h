@@ -4,6 +4,7 @@
 #ifndef DGRAM_LOG_H
 #define DGRAM_LOG_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The numbers are those of btl_base_verbose. */
@@ -17,6 +18,8 @@ typedef void dgram_log_sink_t(const char *line);
 
 /* Lines at or below `verbosity` go to `sink`, from any thread. Call before any thread starts. */
 void dgram_log_open(int verbosity, dgram_log_sink_t *sink);
+
+bool dgram_log_wanted(dgram_log_level_t level);
 
 __attribute__((format(printf, 2, 3))) void dgram_log(dgram_log_level_t level, const char *format,
                                                      ...);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Paths and their troubles, in words. */
+#ifndef DGRAM_DIAGNOSIS_H
+#define DGRAM_DIAGNOSIS_H
+
+#include "opal/dgram/transport/transport.h"
+
+#include <stdio.h>
+
+typedef struct dgram_diagnosis {
+    bool provider_error;
+    dgram_text_t cause;   /* a phrase, such as "it was silent for 60 s" */
+    dgram_text_t details; /* a line for each path, and for the provider's last error */
+} dgram_diagnosis_t;
+
+/* Explains why a peer was lost, or how its paths stand. `diagnosis` starts as {0}. */
+void dgram_diagnose(dgram_transport_t *transport, const dgram_peer_t *peer,
+                    dgram_diagnosis_t *diagnosis);
+
+/* Writes a line for each path to each peer. */
+void dgram_diagnosis_write_map(dgram_transport_t *transport, FILE *file);
+
+/* The rest is for this folder, with the lock held. */
+struct dgram_port;
+void dgram_diagnosis_take_fault(dgram_transport_t *transport, const struct dgram_port *port,
+                                const dgram_fault_t *fault);
+void dgram_diagnosis_log_paths(const dgram_transport_t *transport, const dgram_peer_t *peer);
+
+#endif

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Every poll is a system call that a waiting message may have to sit out. So only the data channels
+ * in use are polled at every pass, joined by their priority channels while an ACK is expected. The
+ * rest take turns, one every few microseconds.
+ */
+#include "opal/dgram/transport/pump.h"
+
+#include "opal/dgram/protocol/input.h"
+#include "opal/dgram/protocol/liveness.h"
+#include "opal/dgram/protocol/output.h"
+#include "opal/dgram/transport/diagnosis.h"
+
+#define COLD_INTERVAL (25 * DGRAM_US)
+#define COLD_DELAY_MAX (200 * DGRAM_US)
+#define RENEW_INTERVAL (20 * DGRAM_MS)
+#define PROMPT_WAIT (2 * DGRAM_MS)
+#define PUNCTUAL (150 * DGRAM_US)
+#define WRITE_SPELL (40 * DGRAM_US)
+#define READ_ROUNDS_MAX 16
+
+#define DATA_PORTS UINT32_C(0x55555555)
+
+static unsigned index_of(dgram_lane_t lane)
+{
+    return lane.rail * (unsigned)DGRAM_CHANNEL_KINDS + lane.channel;
+}
+
+static dgram_transport_t *transport_of(dgram_link_t *link)
+{
+    return DGRAM_CONTAINER(link, dgram_transport_t, link);
+}
+
+static void mark_used(dgram_transport_t *transport, dgram_lane_t lane)
+{
+    uint32_t data_port = DATA_PORTS & UINT32_C(1) << index_of(lane);
+    transport->used |= data_port;
+    transport->hot |= data_port;
+}
+
+static uint8_t *reserve(dgram_link_t *link, dgram_lane_t lane)
+{
+    dgram_transport_t *transport = transport_of(link);
+    uint8_t *buffer = dgram_channel_reserve(transport->port[index_of(lane)].channel);
+    if (buffer == NULL) {
+        transport->unflushed |= UINT32_C(1) << index_of(lane);
+    }
+    return buffer;
+}
+
+static void post(dgram_link_t *link, dgram_lane_t lane, dgram_destination_t destination,
+                 size_t length, size_t packet_bytes)
+{
+    dgram_transport_t *transport = transport_of(link);
+    dgram_channel_post(transport->port[index_of(lane)].channel, destination, length, packet_bytes);
+    transport->unflushed |= UINT32_C(1) << index_of(lane);
+    mark_used(transport, lane);
+}
+
+static dgram_destination_t resolve(dgram_link_t *link, uint8_t rail, const dgram_address_t *address)
+{
+    return dgram_rail_resolve(transport_of(link)->rails.rail[rail], address);
+}
+
+static void paths_changed(dgram_link_t *link, const dgram_peer_t *peer)
+{
+    dgram_diagnosis_log_paths(transport_of(link), peer);
+}
+
+static void arrived(dgram_channel_listener_t *listener, const dgram_arrival_t *arrival)
+{
+    dgram_port_t *port = DGRAM_CONTAINER(listener, dgram_port_t, listener);
+    dgram_transport_t *transport = port->transport;
+    dgram_input(&transport->node, port->lane, arrival, transport->now - port->polled_at <= PUNCTUAL,
+                transport->now);
+    mark_used(transport, port->lane);
+}
+
+static void faulted(dgram_channel_listener_t *listener, const dgram_fault_t *fault)
+{
+    dgram_port_t *port = DGRAM_CONTAINER(listener, dgram_port_t, listener);
+    dgram_diagnosis_take_fault(port->transport, port, fault);
+}
+
+void dgram_pump_init(dgram_transport_t *transport)
+{
+    transport->link = (dgram_link_t){reserve, post, resolve, paths_changed};
+    transport->port_count = (unsigned)transport->rails.count * DGRAM_CHANNEL_KINDS;
+    transport->hot = 1;
+    for (unsigned i = 0; i < transport->port_count; i++) {
+        dgram_lane_t lane = {(uint8_t)(i / DGRAM_CHANNEL_KINDS), i % DGRAM_CHANNEL_KINDS};
+        transport->port[i] = (dgram_port_t){
+            .listener = {arrived, faulted},
+            .transport = transport,
+            .channel = dgram_rail_channel(transport->rails.rail[lane.rail], lane.channel),
+            .lane = lane};
+    }
+}
+
+static dgram_port_t *take_port(dgram_transport_t *transport, uint32_t *ports)
+{
+    dgram_port_t *port = &transport->port[__builtin_ctz(*ports)];
+    *ports &= *ports - 1;
+    return port;
+}
+
+static void note_busy(dgram_transport_t *transport, const dgram_port_t *port)
+{
+    uint32_t bit = UINT32_C(1) << index_of(port->lane);
+    transport->busy =
+        dgram_channel_busy(port->channel) ? transport->busy | bit : transport->busy & ~bit;
+}
+
+/* A port that was left alone for a while is read until it is empty. */
+static size_t poll_port(dgram_transport_t *transport, dgram_port_t *port)
+{
+    unsigned rounds = transport->now - port->polled_at > COLD_INTERVAL ? READ_ROUNDS_MAX : 1;
+    size_t total = 0;
+    size_t trains = 0;
+    do {
+        trains = dgram_channel_poll(port->channel, &port->listener);
+        total += trains;
+    } while (trains > 0 && --rounds > 0);
+    port->polled_at = transport->now;
+    note_busy(transport, port);
+    return total;
+}
+
+static size_t poll_ports(dgram_transport_t *transport, uint32_t ports)
+{
+    size_t trains = 0;
+    while (ports != 0) {
+        trains += poll_port(transport, take_port(transport, &ports));
+    }
+    return trains;
+}
+
+static size_t poll_cold(dgram_transport_t *transport, uint32_t polled)
+{
+    transport->cold_at = transport->now + COLD_INTERVAL;
+    for (unsigned tries = 0; tries < transport->port_count; tries++) {
+        transport->next_cold = (transport->next_cold + 1) % transport->port_count;
+        if (!(polled & UINT32_C(1) << transport->next_cold)) {
+            return poll_port(transport, &transport->port[transport->next_cold]);
+        }
+    }
+    return 0;
+}
+
+static void renew(dgram_transport_t *transport)
+{
+    transport->renew_at = transport->now + RENEW_INTERVAL;
+    transport->hot = transport->used != 0 ? transport->used : transport->hot;
+    transport->used = 0;
+    for (size_t rail = 0; rail < transport->rails.count; rail++) {
+        dgram_rail_poll_events(transport->rails.rail[rail],
+                               &transport->port[rail * DGRAM_CHANNEL_KINDS].listener);
+    }
+}
+
+static void run_timers(dgram_transport_t *transport)
+{
+    dgram_liveness_expire(&transport->node, transport->now);
+    if (transport->now >= transport->renew_at) {
+        renew(transport);
+    }
+}
+
+size_t dgram_pump_read(dgram_transport_t *transport)
+{
+    dgram_time_t now = transport->now;
+    bool timer_due = now >= dgram_timers_next(&transport->node.timers);
+    bool ack_expected = timer_due || now - transport->node.prompted_at < PROMPT_WAIT;
+    uint32_t ports = transport->hot | transport->busy | (ack_expected ? transport->hot << 1 : 0);
+    size_t trains = poll_ports(transport, ports);
+    if (now >= transport->cold_at + (trains > 0 ? COLD_DELAY_MAX : 0)) {
+        trains += poll_cold(transport, ports);
+    }
+    run_timers(transport);
+    return trains;
+}
+
+size_t dgram_pump_read_all(dgram_transport_t *transport)
+{
+    size_t trains = poll_ports(transport, (uint32_t)((UINT64_C(1) << transport->port_count) - 1));
+    run_timers(transport);
+    return trains;
+}
+
+static void flush(dgram_transport_t *transport)
+{
+    while (transport->unflushed != 0) {
+        dgram_port_t *port = take_port(transport, &transport->unflushed);
+        dgram_channel_flush(port->channel);
+        note_busy(transport, port);
+    }
+}
+
+void dgram_pump_write(dgram_transport_t *transport)
+{
+    dgram_time_t until = transport->now + WRITE_SPELL;
+    bool more = dgram_node_has_output(&transport->node);
+    while (more) {
+        more = dgram_output(&transport->node, transport->now);
+        flush(transport);
+        more = more && dgram_update_time(transport) < until;
+    }
+    transport->holding &= dgram_node_has_output(&transport->node);
+}
+
+void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer)
+{
+    dgram_time_t until = transport->now + WRITE_SPELL;
+    bool more = true;
+    while (more) {
+        more = dgram_output_peer(peer, transport->now);
+        flush(transport);
+        more = more && dgram_update_time(transport) < until;
+    }
+}

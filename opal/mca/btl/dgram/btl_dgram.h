@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the files of btl/dgram share. */
+#ifndef MCA_BTL_DGRAM_H
+#define MCA_BTL_DGRAM_H
+
+#include "opal/mca/btl/dgram/btl_dgram_compat.h"
+
+#include "opal/dgram/transport/transport.h"
+#include "opal/util/show_help.h"
+
+#define MCA_BTL_DGRAM_HELP "help-mpi-btl-dgram.txt"
+
+__attribute__((visibility("default"))) extern mca_btl_base_component_t mca_btl_dgram_component;
+
+/* The module that ob1 sends through. Rails are beneath it. */
+extern mca_btl_base_module_t mca_btl_dgram_module;
+
+/* NULL unless the component is initialised. */
+extern dgram_transport_t *mca_btl_dgram_transport;
+
+int mca_btl_dgram_progress(void);
+
+/* Ends the whole job, once the reason has been shown. */
+_Noreturn void mca_btl_dgram_stop_job(void);
+
+static inline uint64_t mca_btl_dgram_pack_name(opal_process_name_t name)
+{
+    return (uint64_t)name.jobid << 32 | name.vpid;
+}
+
+static inline opal_process_name_t mca_btl_dgram_unpack_name(uint64_t name)
+{
+    return (opal_process_name_t){.jobid = (opal_jobid_t)(name >> 32), .vpid = (opal_vpid_t)name};
+}
+
+#endif

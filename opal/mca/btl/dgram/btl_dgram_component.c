@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The component's life: registration, start-up and the end. */
+#include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
+#include "opal/mca/btl/dgram/btl_dgram_frag.h"
+#include "opal/mca/btl/dgram/btl_dgram_params.h"
+#include "opal/mca/btl/dgram/btl_dgram_stats.h"
+
+#include "opal/mca/hwloc/base/base.h"
+#include "opal/util/output.h"
+
+#include <unistd.h>
+
+dgram_transport_t *mca_btl_dgram_transport;
+
+static dgram_transport_config_t config;
+
+void mca_btl_dgram_stop_job(void)
+{
+    mca_btl_dgram_abort_job("btl/dgram ended the job");
+    _exit(EXIT_FAILURE);
+}
+
+static void log_line(const char *line)
+{
+    opal_output(opal_btl_base_framework.framework_output, "btl:dgram: %s", line);
+}
+
+static int component_register(void)
+{
+    mca_btl_dgram_stats_register();
+    return mca_btl_dgram_params_register();
+}
+
+static int component_open(void)
+{
+    return opal_show_help_add_dir(DGRAM_HELP_DIR);
+}
+
+static int component_close(void)
+{
+    if (mca_btl_dgram_transport == NULL) {
+        return OPAL_SUCCESS;
+    }
+    dgram_transport_drain(mca_btl_dgram_transport, mca_btl_dgram_frag_discard);
+    mca_btl_dgram_stats_finish(config.report_interval != 0,
+                               mca_btl_dgram_params_connectivity_map());
+    dgram_transport_close(mca_btl_dgram_transport);
+    mca_btl_dgram_transport = NULL;
+    mca_btl_dgram_endpoints_free();
+    mca_btl_dgram_frags_close();
+    return OPAL_SUCCESS;
+}
+
+static dgram_open_status_t open_transport(dgram_text_t *why)
+{
+    config = (dgram_transport_config_t){.name = mca_btl_dgram_pack_name(OPAL_PROC_MY_NAME),
+                                        .report = mca_btl_dgram_stats_report};
+    if (!mca_btl_dgram_params_read(&config, why)) {
+        return DGRAM_OPEN_BAD_SETTING;
+    }
+    config.fabric.topology = opal_hwloc_topology;
+    dgram_open_status_t status = dgram_transport_open(&config, &mca_btl_dgram_transport, why);
+    if (status != DGRAM_OPEN_OK) {
+        return status;
+    }
+    if (!mca_btl_dgram_frags_open() || !mca_btl_dgram_endpoint_publish()) {
+        dgram_text_add(why, "Its addresses cannot be published, or memory ran out.");
+        (void)component_close();
+        return DGRAM_OPEN_UNAVAILABLE;
+    }
+    return DGRAM_OPEN_OK;
+}
+
+static mca_btl_base_module_t **component_init(int *module_count, bool progress_threads,
+                                              bool mpi_threads)
+{
+    (void)progress_threads;
+    (void)mpi_threads;
+    *module_count = 0;
+    dgram_log_open(opal_output_get_verbosity(opal_btl_base_framework.framework_output), log_line);
+    dgram_text_t why = {0};
+    dgram_open_status_t status = open_transport(&why);
+    if (status == DGRAM_OPEN_BAD_SETTING) {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "bad setting", true, opal_process_info.nodename,
+                       why.chars);
+        mca_btl_dgram_stop_job();
+    }
+    if (status != DGRAM_OPEN_OK) {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "unavailable", true, opal_process_info.nodename,
+                       why.chars);
+        return NULL;
+    }
+    mca_btl_base_module_t **modules = malloc(sizeof(mca_btl_base_module_t *));
+    if (modules != NULL) {
+        modules[(*module_count)++] = &mca_btl_dgram_module;
+    }
+    return modules;
+}
+
+mca_btl_base_component_t mca_btl_dgram_component = {
+    .btl_version = {MCA_BTL_DEFAULT_VERSION("dgram"), .mca_open_component = component_open,
+                    .mca_close_component = component_close,
+                    .mca_register_component_params = component_register},
+    .btl_init = component_init,
+    .btl_progress = mca_btl_dgram_progress,
+};

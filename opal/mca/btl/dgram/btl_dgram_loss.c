@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
+#include "opal/mca/btl/dgram/btl_dgram_verdict.h"
+
+#include "opal/dgram/transport/diagnosis.h"
+
+#include <assert.h>
+
+static_assert(MCA_BTL_DGRAM_TICK_MS * DGRAM_MS == DGRAM_TICK,
+              "the listener's tick is the transport's");
+
+static const mca_btl_dgram_listener_t *_Atomic listener;
+
+bool mca_btl_dgram_in_use(void)
+{
+    return mca_btl_dgram_transport != NULL;
+}
+
+void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *new_listener)
+{
+    listener = new_listener;
+}
+
+void mca_btl_dgram_await(mca_btl_dgram_endpoint_t *endpoint)
+{
+    dgram_transport_await(mca_btl_dgram_transport, endpoint->peer);
+}
+
+bool mca_btl_dgram_is_send_module(const mca_btl_base_module_t *module)
+{
+    return module == &mca_btl_dgram_module;
+}
+
+static _Noreturn void abort_over(const dgram_peer_t *peer, const char *label)
+{
+    dgram_diagnosis_t diagnosis = {0};
+    dgram_diagnose(mca_btl_dgram_transport, peer, &diagnosis);
+    int rank = (int)OPAL_PROC_MY_NAME.vpid;
+    if (peer->state == DGRAM_PEER_UNREACHABLE) {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "no path", true, rank, opal_process_info.nodename, label,
+                       diagnosis.cause.chars, diagnosis.details.chars);
+    } else {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "peer lost", true, rank, opal_process_info.nodename,
+                       label, diagnosis.cause.chars, diagnosis.details.chars);
+    }
+    mca_btl_dgram_stop_job();
+}
+
+void mca_btl_dgram_abort(const mca_btl_dgram_loss_t *loss)
+{
+    const mca_btl_dgram_endpoint_t *endpoint =
+        DGRAM_CONTAINER(loss, mca_btl_dgram_endpoint_t, loss);
+    abort_over(endpoint->peer, endpoint->label);
+}
+
+static bool record_loss(mca_btl_dgram_endpoint_t *endpoint)
+{
+    dgram_diagnosis_t diagnosis = {0};
+    dgram_diagnose(mca_btl_dgram_transport, endpoint->peer, &diagnosis);
+    dgram_text_t summary = {0};
+    dgram_text_add(&summary, "dgram lost %s: %s", endpoint->label, diagnosis.cause.chars);
+    dgram_log(DGRAM_LOG_TROUBLE, "%s\n%s", summary.chars, diagnosis.details.chars);
+    endpoint->loss.provider_error = diagnosis.provider_error;
+    endpoint->loss.summary = strdup(summary.chars);
+    return endpoint->loss.summary != NULL;
+}
+
+void mca_btl_dgram_verdict_lost(dgram_peer_t *peer)
+{
+    const mca_btl_dgram_listener_t *current = listener;
+    mca_btl_dgram_endpoint_t *endpoint = mca_btl_dgram_endpoint_for_peer(peer);
+    if (endpoint == NULL || !record_loss(endpoint) || current == NULL) {
+        abort_over(peer, endpoint != NULL ? endpoint->label : "another rank");
+    }
+    current->lost(&endpoint->loss);
+}
+
+void mca_btl_dgram_verdict_tick(void)
+{
+    const mca_btl_dgram_listener_t *current = listener;
+    if (current != NULL) {
+        current->tick();
+    }
+}
