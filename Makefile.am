@@ -44,6 +44,8 @@ include opal/dgram/fabric/Makefile.include
 include opal/dgram/transport/Makefile.include
 include opal/mca/btl/dgram/Makefile.include
 include ompi/mca/coll/dgram/Makefile.include
+include test/fake/Makefile.include
+include test/unit/fabric_tests.include
 include test/unit/Makefile.include
 include test/sim/Makefile.include
 include test/mpi/Makefile.include
