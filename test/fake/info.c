@@ -20,7 +20,9 @@ void fake_scramble(uint8_t *to, const void *from)
 struct fi_info *fake_inner_info(const struct fi_info *info)
 {
     struct fi_info *inner = fi_dupinfo(info);
-    fake_require(inner != NULL, "memory suffices");
+    if (inner == NULL) {
+        abort();
+    }
     if (fake_traits()->opaque) {
         fake_scramble(inner->src_addr, info->src_addr);
     }

@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 #define RECORD_ENTRIES 256
 
 #define assert_contains(text, part)                       \

@@ -18,11 +18,11 @@ tool() {
     LD_PRELOAD=$runtimes ASAN_OPTIONS=detect_leaks=0 timeout 20 "$@"
 }
 
-fi_info_lists_it_with_nothing_layered_on_top() {
+listed_alone() {
     [[ $(tool fi_info | grep 'provider:.*fastudp' | sort -u) == 'provider: fastudp' ]]
 }
 
-fi_pingpong_runs_with_data_checks() {
+pingpong() {
     local options=(-p fastudp -e dgram -c -I 5) server output
     tool fi_pingpong "${options[@]}" >/dev/null &
     server=$!
@@ -34,13 +34,18 @@ fi_pingpong_runs_with_data_checks() {
     wait "$server" && grep -Eq '^4k +5 +=5' <<<"$output"
 }
 
-status=0
-for check in fi_info_lists_it_with_nothing_layered_on_top fi_pingpong_runs_with_data_checks; do
-    if "$check"; then
-        echo "ok - $check"
+failures=0
+report() {
+    if (($1 == 0)); then
+        echo "ok - $2"
     else
-        echo "not ok - $check"
-        status=1
+        echo "not ok - $2"
+        failures=$((failures + 1))
     fi
-done
-exit "$status"
+}
+
+listed_alone
+report $? "fi_info lists fastudp, with nothing layered on it"
+pingpong
+report $? "fi_pingpong runs with data checks"
+((failures == 0))

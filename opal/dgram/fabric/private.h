@@ -127,7 +127,7 @@ bool dgram_settings_lengths(dgram_setup_t *setup, dgram_channel_t *channel);
 bool dgram_settings_check_granted(dgram_setup_t *setup, const dgram_channel_t *channel,
                                   const dgram_queue_lengths_t *granted);
 
-/* provider.c */
+/* query.c */
 bool dgram_provider_query(dgram_setup_t *setup, struct fi_info **infos);
 int dgram_provider_open_fabric(const dgram_setup_t *setup, struct fi_info *info,
                                struct fid_fabric **fabric);
