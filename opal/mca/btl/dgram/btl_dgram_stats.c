@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 typedef struct counter {
     const char *name;
@@ -46,8 +47,9 @@ static void print_line(const dgram_counters_t *values, const char *mark)
 {
     dgram_text_t line = {0};
     dgram_counters_describe(values, &line);
-    (void)fprintf(stderr, "dgram stats rank %" PRIu32 "%s:%s\n", OPAL_PROC_MY_NAME.vpid, mark,
-                  line.chars);
+    /* On stderr, glibc's fprintf may write in pieces, which mpirun mixes with other ranks'. */
+    (void)dprintf(STDERR_FILENO, "dgram stats rank %" PRIu32 "%s:%s\n", OPAL_PROC_MY_NAME.vpid,
+                  mark, line.chars);
 }
 
 void mca_btl_dgram_stats_report(const dgram_counters_t *values)
