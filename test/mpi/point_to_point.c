@@ -79,12 +79,14 @@ static size_t parameter(const char *name)
 
 static size_t eager_limit;
 static size_t max_send_size;
+static size_t first_fragment;
 
 static void read_limits(void)
 {
     if (eager_limit == 0) {
         eager_limit = parameter("btl_dgram_eager_limit");
         max_send_size = parameter("btl_dgram_max_send_size");
+        first_fragment = parameter("btl_dgram_rndv_eager_limit");
     }
 }
 
@@ -134,7 +136,8 @@ static void large_edges(void)
     exchange_each(60 * KIB, 64 * KIB + HEADER_MARGIN_BYTES);
     exchange_each(eager_limit - HEADER_MARGIN_BYTES, eager_limit + 1);
     exchange_each(max_send_size - HEADER_MARGIN_BYTES, max_send_size + 1);
-    exchange_each(eager_limit + max_send_size - HEADER_MARGIN_BYTES, eager_limit + max_send_size);
+    exchange_each(first_fragment + max_send_size - HEADER_MARGIN_BYTES,
+                  first_fragment + max_send_size + 1);
 }
 
 static void huge(void)

@@ -42,7 +42,7 @@ await_file() {
 }
 
 stray_packets_are_counted_and_dropped() {
-    local stray=(/usr/bin/python3 "$root/test/mpi/stray_packets.py") ports sent
+    local stray=(/usr/bin/python3 "$root/test/mpi/stray_packets.py") ports sent running
     lab on h2 "${stray[@]}" record earlier-job &
     await_file earlier-job
     job -n 2 point_to_point order
@@ -50,12 +50,13 @@ stray_packets_are_counted_and_dropped() {
     expect_counter packets_rejected -eq 0
 
     job -n 2 hardship until_stopped &
+    running=$!
     await_file started
     mapfile -t ports < <(lab on h2 ss -Huan src 10.77.0.2 | sed -E 's/[^:]*:([0-9]+) .*/\1/')
     ((${#ports[@]} == 2)) || fail "expected two channels, not the ports ${ports[*]}"
     sent=$(lab on h1 "${stray[@]}" send earlier-job 10.77.0.2 "${ports[@]}")
     touch stop
-    wait $!
+    wait "$running"
     expect_counter packets_rejected -eq "$sent" 1
 }
 
