@@ -81,8 +81,9 @@ job() {
     try_job "$@" || fail "the job exited with status $?"
 }
 
+# mpirun would otherwise give the other ranks seconds in which to die.
 failing_job() {
-    ! try_job "$@" || fail "the job succeeded"
+    ! OMPI_MCA_odls_base_sigkill_timeout=0 try_job "$@" || fail "the job succeeded"
 }
 
 expect_output() {
