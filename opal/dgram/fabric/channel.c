@@ -30,6 +30,12 @@ int dgram_channel_wait_fd(const dgram_channel_t *channel)
     return channel->wait_fd;
 }
 
+bool dgram_channel_may_sleep(dgram_channel_t *channel)
+{
+    struct fid *cq = &channel->cq->fid;
+    return channel->wait_fd >= 0 && fi_trywait(channel->rail->fabric, &cq, 1) != -FI_EAGAIN;
+}
+
 bool dgram_channel_busy(const dgram_channel_t *channel)
 {
     return channel->posted_sends != 0 || channel->unread ||

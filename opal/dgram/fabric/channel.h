@@ -68,8 +68,11 @@ bool dgram_channel_busy(const dgram_channel_t *channel);
  */
 size_t dgram_channel_poll(dgram_channel_t *channel, dgram_channel_listener_t *listener);
 
-/* A descriptor that is readable while a poll would find something, or -1. */
+/* A descriptor to sleep on until a poll would find something, or -1. */
 int dgram_channel_wait_fd(const dgram_channel_t *channel);
+
+/* Call before each sleep on the descriptor. If it returns false, poll instead. */
+bool dgram_channel_may_sleep(dgram_channel_t *channel);
 
 /* Describes a fault in one line. `peer` names the rank and host, and may be NULL. */
 void dgram_channel_describe_fault(const dgram_channel_t *channel, const dgram_fault_t *fault,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Completion queues. Reading an empty one is what drives its endpoint. */
-#include "opal/dgram/fastudp/objects.h"
+#include "opal/dgram/fastudp/shortcut.h"
 #include "opal/dgram/fastudp/unsupported.h"
 
 #include <stdio.h>
@@ -137,8 +137,13 @@ int fastudp_trywait(struct fid_fabric *fabric, struct fid **fids, int count)
             continue;
         }
         const fastudp_cq_t *cq = cq_of(fids[i]);
+        fastudp_endpoint_t *endpoint = cq->endpoint;
+        if (endpoint != NULL) {
+            fastudp_shortcut_shut(endpoint);
+        }
         if (!dgram_list_empty(&cq->completed) ||
-            (cq->endpoint != NULL && !dgram_list_empty(&cq->endpoint->sends))) {
+            (endpoint != NULL &&
+             (!dgram_list_empty(&endpoint->sends) || endpoint->shortcut.older >= 0))) {
             return -FI_EAGAIN;
         }
     }

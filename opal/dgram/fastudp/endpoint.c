@@ -90,6 +90,7 @@ static int endpoint_close(struct fid *fid)
     if (endpoint->av != NULL) {
         endpoint->av->endpoints--;
     }
+    fastudp_socket_close_twin(endpoint);
     close(endpoint->socket);
     free(endpoint);
     return 0;

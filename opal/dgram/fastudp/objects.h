@@ -56,11 +56,25 @@ typedef struct fastudp_cq {
     union fi_fastudp_address error_data;
 } fastudp_cq_t;
 
+/* See shortcut.h. */
+typedef struct fastudp_shortcut {
+    int socket; /* -1 until it is first needed */
+    int older;  /* a socket to empty first, since the partner's packets went there before; or -1 */
+    bool open;
+    unsigned streak; /* packets in a row to or from `partner` */
+    unsigned reads;
+    unsigned empty_reads;
+    union fi_fastudp_address partner;
+} fastudp_shortcut_t;
+
 typedef struct fastudp_endpoint {
     struct fid_ep fid;
     int socket;
+    fastudp_shortcut_t shortcut;
+    union fi_fastudp_address address;
     socklen_t address_bytes;
     size_t packet_bytes;
+    size_t socket_buffer_bytes; /* as asked for */
     bool enabled;
     bool offload;    /* UDP_SEGMENT works */
     bool trains;     /* FI_OPT_FASTUDP_TRAINS */
@@ -145,6 +159,10 @@ void fastudp_send_queued(fastudp_endpoint_t *endpoint);
 void fastudp_receive(fastudp_endpoint_t *endpoint, size_t limit);
 
 int fastudp_socket_open(fastudp_endpoint_t *endpoint, const union fi_fastudp_address *address);
+/* Another socket with the endpoint's address and options, connected to `partner`; or -1. */
+int fastudp_socket_twin(const fastudp_endpoint_t *endpoint,
+                        const union fi_fastudp_address *partner);
+void fastudp_socket_close_twin(fastudp_endpoint_t *endpoint);
 int fastudp_getopt(fid_t fid, int level, int name, void *value, size_t *length);
 int fastudp_setopt(fid_t fid, int level, int name, const void *value, size_t length);
 

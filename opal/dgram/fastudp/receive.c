@@ -5,7 +5,7 @@
  * wait for, so it is used only while reads keep finding data. Long trains are always read singly:
  * the call costs little beside their copy, and one buffer stays in the cache where a batch cannot.
  */
-#include "opal/dgram/fastudp/objects.h"
+#include "opal/dgram/fastudp/shortcut.h"
 
 #include <errno.h>
 #include <netinet/udp.h>
@@ -54,24 +54,25 @@ static void finish(fastudp_endpoint_t *endpoint, const struct msghdr *message, s
     if (receive->extended) {
         struct fi_fastudp_context *context = receive->context;
         context->packet_bytes = packet_bytes_of(message, length);
+        (void)fastudp_shortcut_note(endpoint, &context->source);
     }
     fastudp_complete(endpoint->receive_cq, receive, length > receive->length ? FI_ETRUNC : 0);
     endpoint->streak = length < LONG_TRAIN_BYTES ? endpoint->streak + 1 : 0;
 }
 
 /* Each of these returns 0 if it read anything, or else an errno. */
-static int receive_one(fastudp_endpoint_t *endpoint)
+static int receive_one(fastudp_endpoint_t *endpoint, int socket)
 {
     struct msghdr message;
     slot_t slot;
     prepare(&message, &slot, fastudp_operation_of(endpoint->receives.next));
     long length = 0;
     if (endpoint->trains) {
-        length = syscall(SYS_recvmsg, endpoint->socket, &message, MSG_TRUNC);
+        length = syscall(SYS_recvmsg, socket, &message, MSG_TRUNC);
     } else {
         message.msg_controllen = 0;
-        length = syscall(SYS_recvfrom, endpoint->socket, slot.iov.iov_base, slot.iov.iov_len,
-                         MSG_TRUNC, message.msg_name, &message.msg_namelen);
+        length = syscall(SYS_recvfrom, socket, slot.iov.iov_base, slot.iov.iov_len, MSG_TRUNC,
+                         message.msg_name, &message.msg_namelen);
     }
     if (length < 0) {
         return errno;
@@ -80,7 +81,7 @@ static int receive_one(fastudp_endpoint_t *endpoint)
     return 0;
 }
 
-static int receive_batch(fastudp_endpoint_t *endpoint, size_t limit)
+static int receive_batch(fastudp_endpoint_t *endpoint, int socket, size_t limit)
 {
     struct mmsghdr messages[BATCH_MESSAGES];
     slot_t slots[BATCH_MESSAGES];
@@ -91,7 +92,7 @@ static int receive_batch(fastudp_endpoint_t *endpoint, size_t limit)
         prepare(&messages[count].msg_hdr, &slots[count], fastudp_operation_of(link));
         messages[count].msg_len = 0;
     }
-    long received = syscall(SYS_recvmmsg, endpoint->socket, messages, count, MSG_TRUNC, NULL);
+    long received = syscall(SYS_recvmmsg, socket, messages, count, MSG_TRUNC, NULL);
     if (received < 0) {
         return errno;
     }
@@ -104,18 +105,29 @@ static int receive_batch(fastudp_endpoint_t *endpoint, size_t limit)
     return 0;
 }
 
+static int receive_from(fastudp_endpoint_t *endpoint, int socket, size_t limit)
+{
+    int error = endpoint->streak >= STREAK_FOR_BATCHES ? receive_batch(endpoint, socket, limit)
+                                                       : receive_one(endpoint, socket);
+    fastudp_shortcut_was_read(endpoint, socket, error);
+    endpoint->streak = error == 0 ? endpoint->streak : 0;
+    /* The shortcut is shut after an error. If the cause lasts, the main socket will report it. */
+    return error == 0 || socket == endpoint->socket ? error : EAGAIN;
+}
+
 void fastudp_receive(fastudp_endpoint_t *endpoint, size_t limit)
 {
     if (dgram_list_empty(&endpoint->receives)) {
         return;
     }
-    int error = endpoint->streak >= STREAK_FOR_BATCHES ? receive_batch(endpoint, limit)
-                                                       : receive_one(endpoint);
-    if (error == 0) {
-        return;
+    int socket = fastudp_shortcut_next_socket(endpoint);
+    bool elsewhere =
+        socket != (endpoint->shortcut.open ? endpoint->shortcut.socket : endpoint->socket);
+    int error = receive_from(endpoint, socket, limit);
+    if (error == EAGAIN && elsewhere) {
+        error = receive_from(endpoint, fastudp_shortcut_next_socket(endpoint), limit);
     }
-    endpoint->streak = 0;
-    if (error == EAGAIN) {
+    if (error == 0 || error == EAGAIN) {
         return;
     }
     if (error != EINTR && !fastudp_icmp_may_cause(error)) {
@@ -125,7 +137,7 @@ void fastudp_receive(fastudp_endpoint_t *endpoint, size_t limit)
     }
     /* The error stood in front of any data, and says nothing of this receive. */
     (void)fastudp_icmp_collect(endpoint);
-    if (fastudp_icmp_may_cause(receive_one(endpoint))) {
+    if (fastudp_icmp_may_cause(receive_one(endpoint, endpoint->socket))) {
         endpoint->icmp_left = true;
     }
 }

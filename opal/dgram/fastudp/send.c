@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Handing queued sends to the kernel, in as few system calls as it allows. */
-#include "opal/dgram/fastudp/objects.h"
+#include "opal/dgram/fastudp/shortcut.h"
 #include "opal/dgram/util/log.h"
 
 #include <errno.h>
@@ -115,6 +115,44 @@ static int send_lone_packet(fastudp_endpoint_t *endpoint, const fastudp_operatio
     return 0;
 }
 
+/* Whatever goes wrong here is left for the main socket to find again, and to report. */
+static int send_by_shortcut(fastudp_endpoint_t *endpoint, const fastudp_operation_t *send)
+{
+    int socket = endpoint->shortcut.socket;
+    long sent = 0;
+    if (is_train(send)) {
+        segment_control_t control;
+        struct msghdr message = {.msg_iov = &(struct iovec){send->buffer, send->length},
+                                 .msg_iovlen = 1};
+        ask_for_segments(&message, &control, (uint16_t)send->packet_bytes);
+        sent = syscall(SYS_sendmsg, socket, &message, 0);
+    } else {
+        sent = syscall(SYS_sendto, socket, send->buffer, send->length, 0, NULL, 0);
+    }
+    if (sent >= 0) {
+        advance(endpoint, send->length);
+        return 0;
+    }
+    int error = errno;
+    if (error != EAGAIN) {
+        fastudp_shortcut_shut(endpoint);
+    }
+    return error;
+}
+
+static int send_oldest(fastudp_endpoint_t *endpoint, const fastudp_operation_t *send)
+{
+    bool whole = !is_train(send) || (endpoint->offload && !send->offload_refused && !send->done);
+    if (fastudp_shortcut_note(endpoint, &send->address) && whole) {
+        int error = send_by_shortcut(endpoint, send);
+        if (error == 0 || error == EAGAIN) {
+            return error;
+        }
+    }
+    bool lone = send->link.next == &endpoint->sends && !is_train(send);
+    return lone ? send_lone_packet(endpoint, send) : send_batch(endpoint);
+}
+
 /* Decides whether a send that has failed deserves another try, and prepares it for one. */
 static bool prepare_retry(fastudp_endpoint_t *endpoint, fastudp_operation_t *send, int error)
 {
@@ -138,8 +176,7 @@ void fastudp_send_queued(fastudp_endpoint_t *endpoint)
     int retries = 0;
     while (!dgram_list_empty(&endpoint->sends) && retries < RETRIES_PER_PASS) {
         fastudp_operation_t *send = fastudp_operation_of(endpoint->sends.next);
-        bool lone = send->link.next == &endpoint->sends && !is_train(send);
-        int error = lone ? send_lone_packet(endpoint, send) : send_batch(endpoint);
+        int error = send_oldest(endpoint, send);
         if (error == EAGAIN) {
             return;
         }

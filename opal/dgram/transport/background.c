@@ -83,7 +83,9 @@ static dgram_time_t next_duty_at(const dgram_transport_t *transport)
     }
     for (unsigned i = 0; i < transport->port_count; i++) {
         if (transport->port[i].readable == NULL) {
-            return dgram_min(time, transport->now + BLIND_POLL_INTERVAL);
+            time = dgram_min(time, transport->now + BLIND_POLL_INTERVAL);
+        } else if (!dgram_channel_may_sleep(transport->port[i].channel)) {
+            time = transport->now;
         }
     }
     return time;
