@@ -5,6 +5,7 @@
 #include "opal/mca/btl/dgram/btl_dgram_frag.h"
 #include "opal/mca/btl/dgram/btl_dgram_params.h"
 #include "opal/mca/btl/dgram/btl_dgram_stats.h"
+#include "opal/mca/btl/dgram/btl_dgram_version.h"
 
 #include "opal/mca/hwloc/base/base.h"
 #include "opal/util/output.h"
@@ -28,6 +29,9 @@ static void log_line(const char *line)
 
 static int component_register(void)
 {
+    if (!mca_btl_dgram_fits_open_mpi()) {
+        return OPAL_ERR_NOT_AVAILABLE;
+    }
     mca_btl_dgram_stats_register();
     return mca_btl_dgram_params_register();
 }

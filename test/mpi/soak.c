@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Rounds of mixed traffic for $SOAK_SECONDS, every byte checked, while test/extra/soak.sh changes
+ * the network. Ranks sleep between rounds and between polls, so a soak can run beside other work.
+ */
+#include "test/mpi/support.h"
+
+#include <dirent.h>
+#include <malloc.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define POLL_SECONDS 0.002
+#define REST_SECONDS 0.15
+#define LARGEST_BYTES (2 * MIB)
+#define BURST 200
+#define BURST_BYTES 256
+#define GROWTH_ALLOWED_BYTES MIB
+
+typedef struct usage {
+    size_t heap;
+    size_t resident;
+    size_t descriptors;
+} usage_t;
+
+static uint8_t *outgoing;
+static uint8_t *incoming;
+static size_t bytes_checked;
+
+/* A number below `bound` on which all ranks agree. */
+static size_t draw(uint64_t seed, size_t bound)
+{
+    uint64_t word;
+    pattern_fill(&word, sizeof(word), seed);
+    return (word >> 16) % bound;
+}
+
+/* Small sizes are as likely as large ones. */
+static size_t draw_bytes(uint64_t seed, size_t most)
+{
+    return draw(seed, (most >> draw(~seed, 16)) + 1);
+}
+
+static uint64_t seed_of(uint64_t round, int sender, int message)
+{
+    return round << 24 | (uint64_t)sender << 16 | (uint64_t)message;
+}
+
+static void check(const uint8_t *buffer, size_t bytes, uint64_t seed)
+{
+    pattern_check(buffer, bytes, seed);
+    bytes_checked += bytes;
+}
+
+static void doze_until_done(int count, MPI_Request *requests)
+{
+    for (int done = 0; !done; sleep_seconds(POLL_SECONDS)) {
+        for (int poll = 0; poll < 4 && !done; poll++) {
+            MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+        }
+    }
+}
+
+/* Each rank sends `count` messages of up to `most` bytes to another, a different one each round. */
+static void exchange(uint64_t round, int count, size_t most)
+{
+    static MPI_Request requests[2 * BURST];
+    int distance = 1 + (int)draw(round, (size_t)world_size - 1);
+    int to = (world_rank + distance) % world_size;
+    int from = (world_rank + world_size - distance) % world_size;
+    for (int i = 0; i < count; i++) {
+        uint64_t seed = seed_of(round, world_rank, i);
+        size_t bytes = draw_bytes(seed, most);
+        uint8_t *message = outgoing + (size_t)i * most;
+        pattern_fill(message, bytes, seed);
+        (round % 5 == 0 ? MPI_Issend : MPI_Isend)(message, (int)bytes, MPI_BYTE, to, 0, WORLD,
+                                                  &requests[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        MPI_Irecv(incoming + (size_t)i * most, (int)most, MPI_BYTE, from, 0, WORLD,
+                  &requests[count + i]);
+    }
+    doze_until_done(2 * count, requests);
+    for (int i = 0; i < count; i++) {
+        uint64_t seed = seed_of(round, from, i);
+        check(incoming + (size_t)i * most, draw_bytes(seed, most), seed);
+    }
+}
+
+static void all_to_all_on_a_new_communicator(uint64_t round)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    size_t bytes = draw_bytes(round, 128 * KIB);
+    for (int to = 0; to < world_size; to++) {
+        pattern_fill(outgoing + (size_t)to * bytes, bytes, seed_of(round, world_rank, to));
+    }
+    MPI_Comm_idup(WORLD, &comm, &request);
+    doze_until_done(1, &request);
+    MPI_Ialltoall(outgoing, (int)bytes, MPI_BYTE, incoming, (int)bytes, MPI_BYTE, comm, &request);
+    doze_until_done(1, &request);
+    MPI_Comm_free(&comm);
+    for (int from = 0; from < world_size; from++) {
+        check(incoming + (size_t)from * bytes, bytes, seed_of(round, from, world_rank));
+    }
+}
+
+/* Rank 0's clock decides for all. */
+static bool time_is_up(double end)
+{
+    MPI_Request request;
+    int up = seconds_now() >= end;
+    MPI_Ibcast(&up, 1, MPI_INT, 0, WORLD, &request);
+    doze_until_done(1, &request);
+    return up;
+}
+
+static size_t resident_bytes(void)
+{
+    char line[128];
+    char *resident;
+    FILE *file = fopen("/proc/self/statm", "r");
+    REQUIRE(file != NULL && fgets(line, sizeof(line), file) != NULL && fclose(file) == 0);
+    strtoul(line, &resident, 10);
+    return strtoul(resident, NULL, 10) * (size_t)getpagesize();
+}
+
+static size_t open_descriptors(void)
+{
+    size_t count = 0;
+    DIR *folder = opendir("/proc/self/fd");
+    REQUIRE(folder != NULL);
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    return count;
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Returns the most that was in use between rounds. */
+static usage_t run_for(double seconds)
+{
+    static uint64_t round;
+    usage_t peak = {0};
+    for (double end = seconds_now() + seconds; !time_is_up(end); round++) {
+        exchange(round, BURST, BURST_BYTES);
+        exchange(round, 2, LARGEST_BYTES);
+        all_to_all_on_a_new_communicator(round);
+        sleep_seconds(REST_SECONDS);
+        struct mallinfo2 heap = mallinfo2();
+        peak.heap = larger(peak.heap, heap.uordblks + heap.hblkhd);
+        peak.resident = larger(peak.resident, resident_bytes());
+        peak.descriptors = larger(peak.descriptors, open_descriptors());
+    }
+    printf(
+        "rank %d: %zu rounds, %zu MiB checked; heap %zu KiB, resident %zu KiB, %zu descriptors\n",
+        world_rank, (size_t)round, bytes_checked / MIB, peak.heap / KIB, peak.resident / KIB,
+        peak.descriptors);
+    fflush(stdout);
+    REQUIRE(peak.descriptors > 0);
+    return peak;
+}
+
+/* Pools grow to fit the worst moment so far, so the first half is only the standard of comparison.
+ */
+static void soak(void)
+{
+    const char *setting = getenv("SOAK_SECONDS");
+    REQUIRE(setting != NULL);
+    double half = strtod(setting, NULL) / 2;
+    outgoing = allocate(2 * LARGEST_BYTES);
+    incoming = allocate(2 * LARGEST_BYTES);
+    pattern_fill(outgoing, 2 * LARGEST_BYTES, 0);
+    pattern_fill(incoming, 2 * LARGEST_BYTES, 0);
+    usage_t first = run_for(half);
+    usage_t second = run_for(half);
+    REQUIRE(second.heap <= first.heap + GROWTH_ALLOWED_BYTES);
+    REQUIRE(second.resident <= first.resident + GROWTH_ALLOWED_BYTES);
+    REQUIRE(second.descriptors == first.descriptors);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {{"soak", soak}};
+    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+}
