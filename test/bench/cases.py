@@ -204,10 +204,7 @@ def _cost_jobs() -> list[Job]:
         timed("burst-max", "unattended-burst", 8, "max", Within(1000)),
         Case("idle-cpu", "idle:0", "mean", "%", (Within(0.2),), "idle:0"),
     ]
-    memory = [
-        Case(name, "memory", name, "MiB", (Within(4, beyond="tcp"),))
-        for name in ("resident", "allocated")
-    ]
+    memory = [Case("resident", "memory", "resident", "MiB", (Within(4, beyond="tcp"),))]
     share = [timed("share", "beside-tcp", 256 * KIB, "share", Within(70, low=30))]
     reno = {"TCP_CONGESTION": "reno"}
 

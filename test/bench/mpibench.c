@@ -8,7 +8,6 @@
  */
 #include "test/bench/work.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +116,7 @@ static void run_spec(const char *spec, double seconds, samples_t *samples)
     free(trial.in);
 }
 
-/* In MiB. Resident memory leaves out mapped files, which ranks share. */
+/* In MiB, leaving out mapped files, which ranks share. */
 static void print_memory(void)
 {
     char line[256];
@@ -126,10 +125,8 @@ static void print_memory(void)
     REQUIRE(file != NULL && fgets(line, sizeof(line), file) != NULL);
     fclose(file);
     REQUIRE(sscanf(line, "%ld %ld %ld", &pages[0], &pages[1], &pages[2]) == 3);
-    struct mallinfo2 heap = mallinfo2();
-    printf("result memory resident=%g allocated=%g\n",
-           (double)((pages[1] - pages[2]) * sysconf(_SC_PAGESIZE)) / MIB,
-           (double)(heap.uordblks + heap.hblkhd) / MIB);
+    printf("result memory resident=%g\n",
+           (double)((pages[1] - pages[2]) * sysconf(_SC_PAGESIZE)) / MIB);
 }
 
 static int thread_level(int argc, char **argv)

@@ -152,7 +152,7 @@ def _plot_targets(rows: dict[str, Row], path: Path) -> None:
     _gnuplot(
         path,
         f"""$bars << END\n{"".join(bars)}END
-        set logscale x; set xrange [0.5:*]; set yrange [{len(bars)}:-1]; set offsets 0,0.3,0,0
+        set logscale x; set xrange [0.5:*]; set yrange [{len(bars)}:-1]; set rmargin 7
         set xlabel 'dgram against the best peer, times as fast'; unset key; set style fill solid
         plot $bars using 2:0:(1):2:($0-0.3):($0+0.3):ytic(1) with boxxyerror, \\
             $bars using 2:0:(sprintf('%.2f', $2)) with labels left offset 0.5,0
