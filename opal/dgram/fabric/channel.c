@@ -70,7 +70,7 @@ static void complete(dgram_channel_t *channel, const struct fi_cq_msg_entry *ent
 }
 
 /* Reads the CQ once. Returns whether another read could find more. */
-static bool collect(dgram_channel_t *channel)
+static inline __attribute__((always_inline)) bool collect(dgram_channel_t *channel)
 {
     if (dgram_list_empty(&channel->free_notices)) {
         return false;

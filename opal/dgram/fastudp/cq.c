@@ -49,7 +49,7 @@ static void write_entry(const fastudp_cq_t *cq, const fastudp_operation_t *opera
     }
 }
 
-static ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
+static FASTUDP_SHORT_PATH ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
 {
     fastudp_cq_t *cq = cq_of(&fid->fid);
     if (dgram_list_empty(&cq->completed)) {

@@ -16,6 +16,13 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+/*
+ * Each stack frame that a system call returns through costs several nanoseconds, so a lone packet's
+ * path is inlined into one function, and the batches with their large frames stay out of it.
+ */
+#define FASTUDP_SHORT_PATH __attribute__((flatten))
+#define FASTUDP_OFF_SHORT_PATH __attribute__((noinline))
+
 #define FASTUDP_QUEUE_DEFAULT 1024
 #define FASTUDP_QUEUE_MAX 65536
 

@@ -66,7 +66,8 @@ static int queue_send(fastudp_endpoint_t *endpoint, const struct fi_msg *message
     return 0;
 }
 
-static ssize_t post_sendmsg(struct fid_ep *fid, const struct fi_msg *message, uint64_t flags)
+static FASTUDP_SHORT_PATH ssize_t post_sendmsg(struct fid_ep *fid, const struct fi_msg *message,
+                                               uint64_t flags)
 {
     fastudp_endpoint_t *endpoint = fastudp_endpoint_of(&fid->fid);
     int status = queue_send(endpoint, message, flags);

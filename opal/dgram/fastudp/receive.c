@@ -81,7 +81,8 @@ static int receive_one(fastudp_endpoint_t *endpoint, int socket)
     return 0;
 }
 
-static int receive_batch(fastudp_endpoint_t *endpoint, int socket, size_t limit)
+static FASTUDP_OFF_SHORT_PATH int receive_batch(fastudp_endpoint_t *endpoint, int socket,
+                                                size_t limit)
 {
     struct mmsghdr messages[BATCH_MESSAGES];
     slot_t slots[BATCH_MESSAGES];

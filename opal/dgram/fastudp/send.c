@@ -82,7 +82,7 @@ static void advance(fastudp_endpoint_t *endpoint, size_t bytes)
 }
 
 /* Returns 0 if the kernel took anything, or else its errno for the oldest send. */
-static int send_batch(fastudp_endpoint_t *endpoint)
+static FASTUDP_OFF_SHORT_PATH int send_batch(fastudp_endpoint_t *endpoint)
 {
     batch_t batch;
     batch.count = 0;
