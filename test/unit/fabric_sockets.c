@@ -114,6 +114,7 @@ static void sparse_traffic_costs_one_system_call_a_step_and_one_buffer(void **st
         const uint8_t *send_buffer = dgram_channel_reserve(channels[i]);
         const uint8_t *receive_buffer = NULL;
         for (int round = 0; round < 40; round++) {
+            assert_true(dgram_channel_may_sleep(channels[i]));
             kernel.calls = 0;
             assert_ptr_equal(dgram_channel_reserve(channels[i]), send_buffer);
             send_to_self(channels[i], 8, 8);
@@ -135,15 +136,63 @@ static void bursts_are_sent_and_read_in_batches(void **state)
 {
     (void)state;
     open_on("lo");
-    for (int i = 0; i < 64; i++) {
+    enum {
+        POSTS = 48
+    }; /* too few for the connected socket, which has reads of its own */
+    for (int i = 0; i < POSTS; i++) {
         post(data, destination_of(data), 300, i % 2 == 0 ? 100 : 300);
     }
     dgram_channel_flush(data);
-    assert_int_equal(kernel.calls, 64 / 8);
+    assert_int_equal(kernel.calls, POSTS / 8);
     kernel.calls = 0;
     drain(data);
-    assert_int_equal(seen.packets, 128);
-    assert_in_range(kernel.calls, 1, 2 + 64 / 16 + 1);
+    assert_int_equal(seen.packets, 2 * POSTS);
+    assert_in_range(kernel.calls, 1, 2 + POSTS / 16 + 1);
+}
+
+/* Makes the data channel's socket for its one partner, the priority channel. */
+static void talk_to_one_partner(void)
+{
+    for (int i = 0; i < 100; i++) {
+        post(data, destination_of(priority), 10, 10);
+        dgram_channel_flush(data);
+    }
+    drain(priority);
+    drain(data);
+    assert_int_equal(seen.arrivals, 100);
+    forget();
+}
+
+static void sleep_would_be_safe(size_t arrivals)
+{
+    for (int i = 0; !dgram_channel_may_sleep(data) || readable(dgram_channel_wait_fd(data)); i++) {
+        assert_true(i < 10);
+        drain(data);
+    }
+    assert_int_equal(seen.arrivals, arrivals);
+}
+
+static void the_connected_socket_hides_no_packet_from_a_sleeper(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        open_on(families[i]);
+        size_t descriptors = open_descriptors();
+        for (int round = 0; round < 2; round++) {
+            talk_to_one_partner();
+            assert_int_equal(open_descriptors(), descriptors + 1);
+            post(priority, destination_of(data), 10, 10);
+            dgram_channel_flush(priority);
+            assert_false(readable(dgram_channel_wait_fd(data)));
+            sleep_would_be_safe(1);
+            post(priority, destination_of(data), 10, 10);
+            dgram_channel_flush(priority);
+            sleep_would_be_safe(2);
+            send_to_self(data, 10, 10);
+            sleep_would_be_safe(3);
+            forget();
+        }
+    }
 }
 
 static void buffers_are_untouched_until_used(void **state)
@@ -385,6 +434,7 @@ int main(void)
         network_test(limits_follow_the_interface),
         network_test(sparse_traffic_costs_one_system_call_a_step_and_one_buffer),
         network_test(bursts_are_sent_and_read_in_batches),
+        network_test(the_connected_socket_hides_no_packet_from_a_sleeper),
         network_test(buffers_are_untouched_until_used),
         network_test(callbacks_may_post),
         network_test(empty_and_oversized_datagrams_arrive_empty),

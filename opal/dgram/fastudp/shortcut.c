@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #define STREAK_TO_OPEN 64
+#define DISCARD_PORT 9
 
 /* The main socket is read now and then, and as often as the shortcut once that has gone quiet. */
 #define READS_PER_MAIN_READ 16
@@ -28,7 +29,7 @@ static void open_shortcut(fastudp_endpoint_t *endpoint)
     shortcut->empty_reads = 0;
 }
 
-/* Aimed at the endpoint itself, the socket gets nothing more, but keeps what it has. */
+/* Aimed at a port that never sends, the socket gets nothing more, but keeps what it has. */
 void fastudp_shortcut_shut(fastudp_endpoint_t *endpoint)
 {
     fastudp_shortcut_t *shortcut = &endpoint->shortcut;
@@ -38,7 +39,9 @@ void fastudp_shortcut_shut(fastudp_endpoint_t *endpoint)
     }
     shortcut->open = false;
     shortcut->older = shortcut->socket;
-    if (!aim(endpoint, &endpoint->address)) {
+    union fi_fastudp_address nobody = endpoint->address;
+    fastudp_address_set_port(&nobody, DISCARD_PORT);
+    if (!aim(endpoint, &nobody)) {
         fastudp_socket_close_twin(endpoint);
     }
 }
