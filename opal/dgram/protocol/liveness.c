@@ -11,6 +11,7 @@
 #define CREDIT_REQUEST_INTERVAL_MAX (200 * DGRAM_MS)
 #define LINGER (10 * DGRAM_SECOND)
 #define GOODBYES_UNDER_LOSS 4
+#define RECORD_LIFETIME (5 * DGRAM_SECOND)
 
 /* A timer this late means that we were suspended, and the peer perhaps with us. */
 #define OVERSLEEP_MIN (250 * DGRAM_MS)
@@ -74,7 +75,7 @@ static dgram_time_t idle_ping_at(const dgram_peer_t *peer, const dgram_path_t *p
 
 static bool is_idle_favourite(const dgram_peer_t *peer, const dgram_path_t *path)
 {
-    return path == peer->favourite && !dgram_flight_open(&path->flight) && path->owed == 0;
+    return path == peer->favourite && !dgram_path_expects_answer(path) && path->owed == 0;
 }
 
 static dgram_time_t retry_at(const dgram_peer_t *peer, const dgram_path_t *path, dgram_time_t now)
@@ -126,13 +127,36 @@ void dgram_liveness_review(dgram_peer_t *peer, dgram_time_t now)
     }
 }
 
+/* Only further traffic would clear old gaps, and packets in flight that nothing waits for. */
+static dgram_time_t tidy_at(const dgram_peer_t *peer, const dgram_path_t *path)
+{
+    if (dgram_peer_has_data(peer) || (path->receipts.older == NULL && path->flight.packets == 0)) {
+        return DGRAM_NEVER;
+    }
+    return dgram_max(path->alert_until, path->flight.last_sent_at + RECORD_LIFETIME);
+}
+
+static void tidy_if_due(dgram_peer_t *peer, dgram_path_t *path, dgram_time_t now)
+{
+    if (tidy_at(peer, path) <= now) {
+        dgram_receipts_forget_gaps(&path->receipts, &peer->node->send_pool);
+        dgram_flight_abandon(&path->flight, &peer->resends);
+    }
+}
+
+/* What is due and still not sent waits for a send credit, for which no timer is of use. */
+static dgram_time_t if_ahead(dgram_time_t time, dgram_time_t now)
+{
+    return time > now ? time : DGRAM_NEVER;
+}
+
 static dgram_time_t path_deadline(const dgram_peer_t *peer, const dgram_path_t *path,
                                   dgram_time_t now)
 {
-    dgram_time_t paced_at = dgram_path_paced_at(path);
-    dgram_time_t deadline = dgram_min(path->receipts.ack_at, retry_at(peer, path, now));
+    dgram_time_t deadline = dgram_min(retry_at(peer, path, now), tidy_at(peer, path));
     deadline = dgram_min(deadline, dgram_flight_loss_time(&path->flight, &path->rtt));
-    return paced_at > now ? dgram_min(deadline, paced_at) : deadline;
+    deadline = dgram_min(deadline, if_ahead(path->receipts.ack_at, now));
+    return dgram_min(deadline, if_ahead(dgram_path_paced_at(path), now));
 }
 
 void dgram_liveness_schedule(dgram_peer_t *peer, dgram_time_t now)
@@ -167,6 +191,7 @@ static void expire_peer(dgram_peer_t *peer, dgram_time_t overslept, dgram_time_t
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_recovery_expire(peer, dgram_path_of(link), now);
         retry_if_due(peer, dgram_path_of(link), now);
+        tidy_if_due(peer, dgram_path_of(link), now);
     }
     dgram_peer_wake_urgently(peer);
 }

@@ -18,6 +18,7 @@
 
 #define STALL_TIME (100 * DGRAM_MS)
 #define STALL_PINGS 3
+#define PINGS_PER_DOUBLING_UNDER_LOSS 3U
 
 #define UNPROMPTED_MAX_BYTES (512 * DGRAM_KIB)
 
@@ -115,12 +116,16 @@ dgram_time_t dgram_path_retry_at(const dgram_path_t *path, bool spare, dgram_tim
         dgram_time_t ceiling = spare ? SPARE_RETRY_INTERVAL_MAX : RETRY_INTERVAL_MAX;
         return path->attempt_at + dgram_backoff(PROBE_INTERVAL, path->attempts, ceiling);
     }
-    if (!dgram_flight_open(&path->flight) || (path->owed & DGRAM_OWED_PING)) {
+    if (!dgram_path_expects_answer(path) || (path->owed & DGRAM_OWED_PING)) {
         return DGRAM_NEVER;
     }
     dgram_time_t wait = dgram_path_patience(path, now) + dgram_ack_allowance(path->last_flags);
-    /* The first repeat is not put off: one lost ping says little. */
-    unsigned doublings = (unsigned)dgram_excess(path->attempts, 1);
+    /*
+     * The first repeat is not put off: one lost ping says little. Under heavy loss most pings go
+     * unanswered, and doubling at each would spend nearly all of the time in the longest waits.
+     */
+    unsigned doublings = now < path->alert_until ? path->attempts / PINGS_PER_DOUBLING_UNDER_LOSS
+                                                 : (unsigned)dgram_excess(path->attempts, 1);
     return path->flight.last_sent_at + dgram_backoff(wait, doublings, RETRY_INTERVAL_MAX);
 }
 

@@ -101,6 +101,15 @@ static inline bool dgram_path_proven(const dgram_path_t *path)
     return (path->seen & DGRAM_SEEN_PROOF) == DGRAM_SEEN_PROOF;
 }
 
+/*
+ * An answer to any ping settles those sent after it too. Otherwise, with answers slower than the
+ * timer, each ping would call for another without end.
+ */
+static inline bool dgram_path_expects_answer(const dgram_path_t *path)
+{
+    return dgram_flight_open(&path->flight) && (path->flight.packets > 0 || path->attempts > 0);
+}
+
 static inline uint32_t dgram_path_payload_bytes(const dgram_path_t *path)
 {
     return path->mtu.bytes - (uint32_t)DGRAM_HEADER_BYTES;
