@@ -14,6 +14,8 @@ finalize_repeatedly() {
             output=$PWD/output.$lane
             # Jobs that start together would race to make and remove one session folder.
             TMPDIR=$(mktemp -d)
+            # Without Open MPI's own closing fence, only dgram keeps a rank from leaving early.
+            export OMPI_MCA_async_mpi_finalize=$((lane % 2))
             for _ in {1..40}; do
                 job -n 2 collectives last_barrier >"log.$lane"
             done
