@@ -127,8 +127,10 @@ static void bad_lists_get_the_hosts_interfaces(void **state)
         dgram_text_add(&words, "btl_dgram_if_exclude has the malformed entry \"%s\"", malformed[i]);
         assert_refused((dgram_fabric_config_t){.if_exclude = list.chars}, words.chars);
     }
-    assert_refused((dgram_fabric_config_t){.if_include = "eth", .if_parameter_prefix = "btl_tcp"},
-                   "btl_tcp_if_include is \"eth\", which matches no usable interface");
+    assert_int_equal(
+        try_open((dgram_fabric_config_t){.if_include = "eth", .if_parameter_prefix = "btl_tcp"}),
+        DGRAM_OPEN_UNAVAILABLE);
+    assert_contains(why.chars, "btl_tcp_if_include is \"eth\", which matches no usable interface");
     assert_refused((dgram_fabric_config_t){.if_include = "down0,fe80::/10"}, "matches no usable");
     assert_refused((dgram_fabric_config_t){.if_exclude = "0.0.0.0/0,::/0"}, "leaves no usable");
     assert_refused((dgram_fabric_config_t){.if_include = "eth0", .if_exclude = "lo"},

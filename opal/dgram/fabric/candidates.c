@@ -82,6 +82,12 @@ void dgram_candidates_describe_host(const dgram_candidates_t *candidates, dgram_
     dgram_text_add(text, text->length == start ? " no interface with an address." : ".");
 }
 
+/* A job whose list was meant for btl/tcp ran before dgram came, so it must not be stopped. */
+static dgram_open_status_t blame(const filter_t *filter)
+{
+    return filter->inherited ? DGRAM_OPEN_UNAVAILABLE : DGRAM_OPEN_BAD_SETTING;
+}
+
 static bool read_filter(dgram_setup_t *setup, filter_t *filter)
 {
     const dgram_fabric_config_t *config = setup->config;
@@ -105,7 +111,7 @@ static bool read_filter(dgram_setup_t *setup, filter_t *filter)
                    filter->include ? "include" : "exclude");
     dgram_text_t entry = {0};
     return dgram_filter_check(filter->list, &entry) ||
-           dgram_setup_refuse(setup, DGRAM_OPEN_BAD_SETTING,
+           dgram_setup_refuse(setup, blame(filter),
                               "%s has the malformed entry \"%.*s\". Give interface names or "
                               "subnets between commas, such as eth0,10.1.0.0/16,fd00::/64.",
                               filter->parameter, QUOTED_CHARS, entry.chars);
@@ -131,7 +137,9 @@ static bool admits(const filter_t *filter, const fastudp_interfaces_t *host,
     if (filter->list == NULL || (filter->inherited && traits->family == DGRAM_FAMILY_OPAQUE)) {
         return true;
     }
-    if (filter->inherited && !filter->include && interface_listed(filter, host, traits->name)) {
+    if (filter->inherited && !filter->include &&
+        (dgram_filter_begins(filter->list, traits->name) ||
+         interface_listed(filter, host, traits->name))) {
         return false;
     }
     return dgram_filter_matches(filter->list, traits) == filter->include;
@@ -229,7 +237,7 @@ static void refuse_none(dgram_setup_t *setup, const filter_t *filter)
                                  "Provider %s has no usable interface.", setup->provider);
     } else {
         (void)dgram_setup_refuse(
-            setup, DGRAM_OPEN_BAD_SETTING, "%s is \"%.*s\", which %s no usable interface.",
+            setup, blame(filter), "%s is \"%.*s\", which %s no usable interface.",
             filter->parameter, QUOTED_CHARS, filter->list, filter->include ? "matches" : "leaves");
     }
 }

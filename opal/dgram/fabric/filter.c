@@ -131,3 +131,13 @@ bool dgram_filter_matches(const char *list, const dgram_rail_traits_t *traits)
     }
     return false;
 }
+
+bool dgram_filter_begins(const char *list, const char *name)
+{
+    for (entry_t next; next_entry(&list, &next);) {
+        if (strncmp(name, next.start, next.length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}

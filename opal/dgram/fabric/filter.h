@@ -14,6 +14,9 @@ bool dgram_filter_check(const char *list, dgram_text_t *entry);
 
 bool dgram_filter_matches(const char *list, const dgram_rail_traits_t *traits);
 
+/* Whether `name` begins with an entry, which is how btl/tcp reads an exclusion such as "docker". */
+bool dgram_filter_begins(const char *list, const char *name);
+
 /* An alias such as eth0:1 is on the card eth0. */
 bool dgram_same_card(const char *name, const char *other);
 

@@ -29,7 +29,7 @@ static bool awaited(const dgram_peer_t *peer)
 /* From when the peer is to be probed and pinged. Most waits end long before that. */
 static dgram_time_t contact_at(const dgram_peer_t *peer)
 {
-    if (dgram_peer_has_data(peer)) {
+    if (dgram_peer_has_data(peer) || (peer->sought && peer->favourite == NULL)) {
         return 0;
     }
     dgram_time_t timeout = peer->node->config.peer_timeout;

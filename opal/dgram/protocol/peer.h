@@ -40,6 +40,7 @@ struct dgram_peer {
     uint16_t contact_bytes;
     bool same_host;
     bool reachable; /* a path to it, or to its host, has worked */
+    bool sought;    /* a path is wanted even with nothing to send; silence is then no loss */
     dgram_search_t search;
     dgram_list_t paths;
     dgram_path_t *favourite; /* carries small messages; NULL if no path is in use */

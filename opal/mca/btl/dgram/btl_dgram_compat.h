@@ -41,6 +41,38 @@ static inline char *mca_btl_dgram_host_of(const opal_proc_t *proc)
     return opal_get_proc_hostname(proc);
 }
 
+static inline opal_vpid_t mca_btl_dgram_job_size(void)
+{
+    return opal_process_info.num_procs;
+}
+
+/* Looks no further than this host's PMIx server. NULL if it is absent. The caller frees it. */
+static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const char *key,
+                                                size_t *length)
+{
+    uint8_t *bytes = NULL;
+    int status = PMIX_SUCCESS;
+    OPAL_MODEX_RECV_STRING_IMMEDIATE(status, key, &name, &bytes, length);
+    return status == PMIX_SUCCESS ? bytes : NULL;
+}
+
+static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t count)
+{
+    pmix_proc_t *procs = ranks != NULL ? calloc(count, sizeof *procs) : NULL;
+    if (ranks != NULL && procs == NULL) {
+        return false;
+    }
+    for (size_t i = 0; procs != NULL && i < count; i++) {
+        procs[i] = opal_process_info.myprocid;
+        procs[i].rank = ranks[i];
+    }
+    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = true}};
+    bool done = PMIx_Commit() == PMIX_SUCCESS &&
+                PMIx_Fence(procs, procs != NULL ? count : 0, &collect, 1) == PMIX_SUCCESS;
+    free(procs);
+    return done;
+}
+
 #else
 
 #include "opal/mca/pmix/pmix.h"
@@ -67,6 +99,58 @@ static inline void mca_btl_dgram_abort_job(const char *reason)
 static inline char *mca_btl_dgram_host_of(const opal_proc_t *proc)
 {
     return strdup(opal_get_proc_hostname(proc));
+}
+
+static inline opal_vpid_t mca_btl_dgram_job_size(void)
+{
+    opal_process_name_t job = {.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = OPAL_VPID_WILDCARD};
+    uint32_t size = 1;
+    uint32_t *place = &size;
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_JOB_SIZE, &job, &place, OPAL_UINT32);
+    return size;
+}
+
+/* Looks no further than this host's PMIx server. NULL if it is absent. The caller frees it. */
+static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const char *key,
+                                                size_t *length)
+{
+    opal_list_t options;
+    opal_value_t immediate;
+    OBJ_CONSTRUCT(&options, opal_list_t);
+    OBJ_CONSTRUCT(&immediate, opal_value_t);
+    immediate.key = OPAL_PMIX_IMMEDIATE;
+    immediate.type = OPAL_BOOL;
+    immediate.data.flag = true;
+    opal_list_append(&options, &immediate.super);
+    opal_value_t *value = NULL;
+    uint8_t *bytes = NULL;
+    if (opal_pmix.get(&name, key, &options, &value) == OPAL_SUCCESS && value != NULL) {
+        bytes = value->data.bo.bytes;
+        *length = (size_t)value->data.bo.size;
+        value->data.bo.bytes = NULL;
+        OBJ_RELEASE(value);
+    }
+    return bytes;
+}
+
+static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t count)
+{
+    opal_namelist_t *names = ranks != NULL ? calloc(count, sizeof *names) : NULL;
+    if (ranks != NULL && names == NULL) {
+        return false;
+    }
+    opal_list_t procs;
+    OBJ_CONSTRUCT(&procs, opal_list_t);
+    for (size_t i = 0; names != NULL && i < count; i++) {
+        OBJ_CONSTRUCT(&names[i], opal_namelist_t);
+        names[i].name = (opal_process_name_t){.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = ranks[i]};
+        opal_list_append(&procs, &names[i].super);
+    }
+    bool done = opal_pmix.commit() == OPAL_SUCCESS &&
+                opal_pmix.fence(names != NULL ? &procs : NULL, true) == OPAL_SUCCESS;
+    free(names);
+    return done;
 }
 
 #endif

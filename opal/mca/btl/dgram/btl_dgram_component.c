@@ -2,6 +2,7 @@
 
 /* The component's life: registration, start-up and the end. */
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
+#include "opal/mca/btl/dgram/btl_dgram_fallback.h"
 #include "opal/mca/btl/dgram/btl_dgram_frag.h"
 #include "opal/mca/btl/dgram/btl_dgram_params.h"
 #include "opal/mca/btl/dgram/btl_dgram_stats.h"
@@ -41,6 +42,18 @@ static int component_open(void)
     return opal_show_help_add_dir(DGRAM_HELP_DIR);
 }
 
+void mca_btl_dgram_shut_down(void)
+{
+    mca_btl_dgram_component.btl_progress = NULL;
+    if (mca_btl_dgram_transport == NULL) {
+        return;
+    }
+    dgram_transport_close(mca_btl_dgram_transport);
+    mca_btl_dgram_transport = NULL;
+    mca_btl_dgram_endpoints_free();
+    mca_btl_dgram_frags_close();
+}
+
 static int component_close(void)
 {
     if (mca_btl_dgram_transport == NULL) {
@@ -49,10 +62,7 @@ static int component_close(void)
     dgram_transport_drain(mca_btl_dgram_transport, mca_btl_dgram_frag_discard);
     mca_btl_dgram_stats_finish(config.report_interval != 0,
                                mca_btl_dgram_params_connectivity_map());
-    dgram_transport_close(mca_btl_dgram_transport);
-    mca_btl_dgram_transport = NULL;
-    mca_btl_dgram_endpoints_free();
-    mca_btl_dgram_frags_close();
+    mca_btl_dgram_shut_down();
     return OPAL_SUCCESS;
 }
 
@@ -63,16 +73,21 @@ static dgram_open_status_t open_transport(dgram_text_t *why)
     if (!mca_btl_dgram_params_read(&config, why)) {
         return DGRAM_OPEN_BAD_SETTING;
     }
-    config.fabric.topology = opal_hwloc_topology;
+    config.fabric.local_ranks = (int)opal_process_info.num_local_peers + 1;
+    /* Open MPI loads the topology only on request, and on one host no card is used. */
+    if (!mca_btl_dgram_job_on_one_host() && opal_hwloc_base_get_topology() == OPAL_SUCCESS) {
+        config.fabric.topology = opal_hwloc_topology;
+    }
     dgram_open_status_t status = dgram_transport_open(&config, &mca_btl_dgram_transport, why);
     if (status != DGRAM_OPEN_OK) {
         return status;
     }
     if (!mca_btl_dgram_frags_open() || !mca_btl_dgram_endpoint_publish()) {
         dgram_text_add(why, "Its addresses cannot be published, or memory ran out.");
-        (void)component_close();
+        mca_btl_dgram_shut_down();
         return DGRAM_OPEN_UNAVAILABLE;
     }
+    mca_btl_dgram_component.btl_progress = mca_btl_dgram_progress;
     return DGRAM_OPEN_OK;
 }
 
@@ -90,9 +105,7 @@ static mca_btl_base_module_t **component_init(int *module_count, bool progress_t
                        why.chars);
         mca_btl_dgram_stop_job();
     }
-    if (status != DGRAM_OPEN_OK) {
-        opal_show_help(MCA_BTL_DGRAM_HELP, "unavailable", true, opal_process_info.nodename,
-                       why.chars);
+    if (!mca_btl_dgram_fallback_prepare(status != DGRAM_OPEN_OK ? why.chars : NULL)) {
         return NULL;
     }
     mca_btl_base_module_t **modules = malloc(sizeof(mca_btl_base_module_t *));
@@ -107,5 +120,4 @@ mca_btl_base_component_t mca_btl_dgram_component = {
                     .mca_close_component = component_close,
                     .mca_register_component_params = component_register},
     .btl_init = component_init,
-    .btl_progress = mca_btl_dgram_progress,
 };

@@ -2,10 +2,14 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
 
+#include "opal/mca/btl/dgram/btl_dgram_fallback.h"
+#include "opal/mca/btl/dgram/btl_dgram_modex.h"
+
+#include "opal/dgram/transport/survey.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 
-/* A key of our own: Open MPI's would include its version, and hide a mismatch of ours. */
 #define CONTACT_KEY "btl.dgram.contact"
 
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -14,14 +18,11 @@ static mca_btl_dgram_endpoint_t *endpoints;
 bool mca_btl_dgram_endpoint_publish(void)
 {
     uint8_t contact[DGRAM_CONTACT_MAX_BYTES];
-    mca_btl_dgram_modex_length_t length =
-        (mca_btl_dgram_modex_length_t)dgram_transport_contact(mca_btl_dgram_transport, contact);
-    int status = OPAL_SUCCESS;
-    OPAL_MODEX_SEND_STRING(status, MCA_BTL_DGRAM_MODEX_SCOPE, CONTACT_KEY, contact, length);
-    return status == OPAL_SUCCESS;
+    size_t length = dgram_transport_contact(mca_btl_dgram_transport, contact);
+    return mca_btl_dgram_modex_put(CONTACT_KEY, contact, length);
 }
 
-static void write_label(opal_process_name_t name, dgram_text_t *label)
+void mca_btl_dgram_write_label(opal_process_name_t name, dgram_text_t *label)
 {
     char *host = mca_btl_dgram_host_of(opal_proc_for_name(name));
     dgram_text_add(label, "rank %" PRIu32 "%s on %s", name.vpid,
@@ -49,7 +50,7 @@ static mca_btl_dgram_endpoint_t *make_endpoint(dgram_peer_t *peer, const dgram_t
 mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_peer(dgram_peer_t *peer)
 {
     dgram_text_t label = {0};
-    write_label(mca_btl_dgram_unpack_name(peer->name), &label);
+    mca_btl_dgram_write_label(mca_btl_dgram_unpack_name(peer->name), &label);
     pthread_mutex_lock(&endpoints_lock);
     mca_btl_dgram_endpoint_t *endpoint =
         peer->owner != NULL ? mca_btl_dgram_endpoint_of(peer) : make_endpoint(peer, &label);
@@ -60,25 +61,32 @@ mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_peer(dgram_peer_t *peer)
 static void report_other_version(opal_process_name_t name, unsigned version)
 {
     dgram_text_t label = {0};
-    write_label(name, &label);
+    mca_btl_dgram_write_label(name, &label);
     opal_show_help(MCA_BTL_DGRAM_HELP, "other version", true, opal_process_info.nodename,
                    DGRAM_WIRE_VERSION, label.chars, (int)version);
 }
 
+static dgram_peer_t *introduce(const opal_proc_t *proc, const uint8_t *contact, size_t length)
+{
+    if (contact[0] != DGRAM_WIRE_VERSION) {
+        report_other_version(proc->proc_name, contact[0]);
+        return NULL;
+    }
+    dgram_peer_t *peer =
+        dgram_transport_introduce(mca_btl_dgram_transport, mca_btl_dgram_pack_name(proc->proc_name),
+                                  contact, length, OPAL_PROC_ON_LOCAL_NODE(proc->proc_flags));
+    if (peer != NULL && mca_btl_dgram_fallback_vouches_for(proc)) {
+        dgram_survey_vouch(mca_btl_dgram_transport, peer);
+    }
+    return peer;
+}
+
 mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_proc(opal_proc_t *proc)
 {
-    uint8_t *contact = NULL;
-    mca_btl_dgram_modex_length_t length = 0;
-    int status = OPAL_SUCCESS;
-    OPAL_MODEX_RECV_STRING(status, CONTACT_KEY, &proc->proc_name, &contact, &length);
-    dgram_peer_t *peer = NULL;
-    if (status == OPAL_SUCCESS && length > 0 && contact[0] != DGRAM_WIRE_VERSION) {
-        report_other_version(proc->proc_name, contact[0]);
-    } else if (status == OPAL_SUCCESS && length > 0) {
-        peer = dgram_transport_introduce(mca_btl_dgram_transport,
-                                         mca_btl_dgram_pack_name(proc->proc_name), contact,
-                                         (size_t)length, OPAL_PROC_ON_LOCAL_NODE(proc->proc_flags));
-    }
+    size_t length = 0;
+    uint8_t *contact = mca_btl_dgram_modex_get(proc->proc_name, CONTACT_KEY, &length);
+    bool usable = contact != NULL && mca_btl_dgram_fallback_allows(proc);
+    dgram_peer_t *peer = usable ? introduce(proc, contact, length) : NULL;
     free(contact);
     return peer != NULL ? mca_btl_dgram_endpoint_for_peer(peer) : NULL;
 }

@@ -18,6 +18,9 @@ typedef struct mca_btl_base_endpoint_t {
 
 bool mca_btl_dgram_endpoint_publish(void);
 
+/* Appends such as "rank 3 on node07". */
+void mca_btl_dgram_write_label(opal_process_name_t name, dgram_text_t *label);
+
 /* NULL if the process published nothing that we can use. It never waits on the network. */
 mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_proc(opal_proc_t *proc);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
+#include "opal/mca/btl/dgram/btl_dgram_fallback.h"
 #include "opal/mca/btl/dgram/btl_dgram_verdict.h"
 
 #include "opal/dgram/transport/diagnosis.h"
@@ -14,7 +15,7 @@ static const mca_btl_dgram_listener_t *_Atomic listener;
 
 bool mca_btl_dgram_in_use(void)
 {
-    return mca_btl_dgram_transport != NULL;
+    return mca_btl_dgram_transport != NULL && mca_btl_dgram_job_uses_dgram();
 }
 
 void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *new_listener)

@@ -2,6 +2,7 @@
 
 /* The send module: ob1's calls on their way down, and the transport's events on their way up. */
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
+#include "opal/mca/btl/dgram/btl_dgram_fallback.h"
 #include "opal/mca/btl/dgram/btl_dgram_frag.h"
 #include "opal/mca/btl/dgram/btl_dgram_verdict.h"
 
@@ -23,9 +24,10 @@ static int add_procs(mca_btl_base_module_t *module, size_t count, opal_proc_t **
                      mca_btl_dgram_endpoint_t **endpoints, opal_bitmap_t *reachable)
 {
     (void)module;
+    bool in_use = mca_btl_dgram_job_uses_dgram();
     for (size_t i = 0; i < count; i++) {
-        bool self = procs[i] == opal_proc_local_get();
-        endpoints[i] = self ? NULL : mca_btl_dgram_endpoint_for_proc(procs[i]);
+        bool wanted = in_use && procs[i] != opal_proc_local_get();
+        endpoints[i] = wanted ? mca_btl_dgram_endpoint_for_proc(procs[i]) : NULL;
         if (endpoints[i] != NULL && reachable != NULL) {
             (void)opal_bitmap_set_bit(reachable, (int)i);
         }

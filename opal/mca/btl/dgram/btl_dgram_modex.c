@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "opal/mca/btl/dgram/btl_dgram_modex.h"
+
+const mca_base_component_t *mca_btl_dgram_tcp_component(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &opal_btl_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, "tcp") == 0) {
+            return item->cli_component;
+        }
+    }
+    return NULL;
+}
+
+bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length)
+{
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_SEND_STRING(status, MCA_BTL_DGRAM_MODEX_SCOPE, (char *)key, (uint8_t *)bytes,
+                           (mca_btl_dgram_modex_length_t)length);
+    return status == OPAL_SUCCESS;
+}
+
+/*
+ * PMIx may wait long for a key that never comes. But it fetches all of a process's keys together,
+ * so one that is sure to come, btl/tcp's, is waited for in its place.
+ */
+static void fetch(opal_process_name_t name, const char *key)
+{
+    const mca_base_component_t *tcp = mca_btl_dgram_tcp_component();
+    char *tcp_key = tcp != NULL ? mca_base_component_to_string(tcp) : NULL;
+    uint8_t *bytes = NULL;
+    mca_btl_dgram_modex_length_t length = 0;
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_RECV_STRING(status, tcp_key != NULL ? tcp_key : key, &name, &bytes, &length);
+    free(bytes);
+    free(tcp_key);
+}
+
+uint8_t *mca_btl_dgram_modex_get(opal_process_name_t name, const char *key, size_t *length)
+{
+    uint8_t *bytes = mca_btl_dgram_modex_peek(name, key, length);
+    if (bytes == NULL) {
+        fetch(name, key);
+        bytes = mca_btl_dgram_modex_peek(name, key, length);
+    }
+    return bytes;
+}
+
+void mca_btl_dgram_modex_share(const opal_vpid_t *ranks, size_t count)
+{
+    if (!mca_btl_dgram_modex_fence(ranks, count)) {
+        mca_btl_dgram_modex_fail("a PMIx fence failed");
+    }
+}
+
+void mca_btl_dgram_modex_fail(const char *step)
+{
+    opal_show_help(MCA_BTL_DGRAM_HELP, "no agreement", true, opal_process_info.nodename, step);
+    mca_btl_dgram_stop_job();
+}

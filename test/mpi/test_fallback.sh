@@ -1,0 +1,135 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# Jobs that may use tcp: all ranks must use dgram, or all must do without it.
+# shellcheck source=test/mpi/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+btl=dgram,tcp,self
+job_seconds=20
+# Open MPI would otherwise hide a warning that came twice.
+export OMPI_MCA_orte_base_help_aggregate=0 OMPI_MCA_opal_base_help_aggregate=0
+
+on_demand=(--mca pmix_base_async_modex 1 --mca pmix_base_collect_data 0)
+other_version=(env "LD_PRELOAD=$build/test/mpi/.libs/other_version.so")
+without_dgram=(env "OMPI_MCA_btl=tcp,self")
+
+expect_fallback() {
+    (($(grep -c '^dgram cannot \(carry\|run on\)' "$output") == 1)) || fail "not one warning"
+    expect_output 'the whole job will use tcp'
+    expect_output "$1"
+    expect_no_output 'dgram stats'
+}
+
+good_network_uses_dgram() {
+    carries 6 "$@" --mca btl_base_verbose 20 networks exchange
+    expect_output 'UDP passes between all 4 hosts'
+    expect_no_output 'will use tcp'
+}
+
+# blocked MATCH...: the pair that is cut has neither the first rank nor the first host.
+blocked() {
+    lab cut proto=udp "$@"
+    job -n 6 networks exchange no_thread
+    expect_fallback 'UDP does not pass between rank 1 on h2 and rank 2 on h3'
+    expect_output 'eth0 10.77.0.2:[0-9]+ -> 10.77.0.3:[0-9]+ and 10.77.0.3:[0-9]+: no answer'
+}
+
+# Were both hosts to probe, each would open its firewall to the other's first rank alone.
+stateful_firewalls() {
+    local host
+    for host in h1 h2; do
+        lab on $host nft 'table inet wall { chain in { type filter hook input priority 0;
+            ct state established accept; meta l4proto udp reject; }; }'
+    done
+    job -n 4 "${on_demand[@]}" networks exchange
+    expect_fallback ': refused'
+}
+
+blackout_ends_during_the_check() {
+    lab cut proto=udp first=12
+    carries 4 networks exchange
+    (($(lab dropped) == 12))
+    expect_counter peers_lost -eq 0
+}
+
+# The hosts' first ranks see different things: some probes are answered, and then no more.
+blackout_begins_during_the_check() {
+    lab on hub nft 'table bridge lab_late { chain faults { type filter hook forward priority 0;
+        meta l4proto udp numgen inc mod 4000000000 > 8 drop; }; }'
+    job -n 8 networks exchange
+    expect_fallback 'UDP does not pass'
+}
+
+blackout_after_the_check_is_borne() {
+    carries 4 --mca btl_dgram_connect_timeout 0.2 networks blackout
+}
+
+rank_without_dgram() {
+    job "$@" -n 1 "${without_dgram[@]}" networks exchange no_thread : \
+        -n 3 networks exchange no_thread
+    expect_fallback 'not installed, or not selected, for rank 0 on h1'
+}
+
+rank_of_another_version() {
+    job -n 1 networks exchange : -n 1 "${other_version[@]}" networks exchange : -n 2 networks exchange
+    expect_fallback 'protocol version [0-9]+ for rank 1 on h., but [0-9]+ here'
+    btl=dgram,self failing_job -n 1 networks greet : -n 1 "${other_version[@]}" networks greet
+    expect_output 'versions of dgram that cannot talk'
+}
+
+# btl/tcp skips an entry that it cannot read.
+list_that_only_tcp_accepts() {
+    job -n 2 --mca btl_tcp_if_include eth0,10.77/16 networks exchange
+    expect_fallback 'btl_tcp_if_include has the malformed entry "10.77/16".*eth0 10.77.0.1/24'
+}
+
+nothing_is_sent_where_dgram_is_idle() {
+    lab cut proto=udp
+    job -n 2 --mca btl_dgram_exclusivity 50 networks exchange no_thread
+    expect_no_output dgram
+    carries 2 --host h1:2 networks exchange
+    (($(lab dropped) == 0))
+}
+
+spawned_job_uses_dgram() {
+    CHILDREN=2 job -n 1 networks spawn
+    expect_no_output 'will use tcp'
+    (($(grep -Ec 'final: messages_sent=[1-9]' "$output") == 3))
+}
+
+only_the_child_falls_back() {
+    CHILDREN=2 BEFORE_SPAWN='cut proto=udp host=h3' job -n 2 networks greet spawn greet
+    expect_output 'UDP does not pass between rank . on h[23] and rank . on h[23]'
+    (($(grep -c 'dgram stats' "$output") == 2))
+}
+
+only_the_parent_falls_back() {
+    CHILDREN=2 job -n 1 networks spawn : \
+        -n 1 "${without_dgram[@]}" networks spawn
+    expect_output 'not selected, for rank 1'
+    (($(grep -c 'dgram stats' "$output") == 2))
+}
+
+unchecked_jobs_meet_over_tcp() {
+    lab cut proto=udp
+    CHILDREN=1 job -n 1 networks spawn
+    (($(lab dropped) == 0))
+}
+
+check "a good network uses dgram" --hosts 4 -- good_network_uses_dgram
+check "and so with a modex on demand" --hosts 4 -- good_network_uses_dgram "${on_demand[@]}"
+check "one pair of hosts blocked one way" --hosts 3 -- blocked from=h3 to=h2
+check "stateful firewalls" -- stateful_firewalls
+check "a blackout that ends during the check" -- blackout_ends_during_the_check
+check "a blackout that begins during the check" --hosts 4 -- blackout_begins_during_the_check
+check "a blackout after the check is borne" -- blackout_after_the_check_is_borne
+check "a rank without dgram" -- rank_without_dgram
+check "a rank without dgram, with a modex on demand" -- rank_without_dgram "${on_demand[@]}"
+check "a rank of another version" -- rank_of_another_version
+check "a list that only tcp accepts" -- list_that_only_tcp_accepts
+check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
+check "a spawned job uses dgram" --hosts 3 -- spawned_job_uses_dgram
+check "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
+check "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back
+check "two jobs of one host each meet over tcp" -- unchecked_jobs_meet_over_tcp
