@@ -12,8 +12,14 @@
 /* Room above the flight lets an exchange of large messages do without prompt ACKs. */
 #define HEADROOM 3
 
+#define SLOW_START_QUEUEING (2 * DGRAM_MS)
+
 #define CUT_TO_PERCENT 60
-#define YIELD_AT_PERCENT 60
+#define YIELD_TO_PERCENT 75
+#define YIELD_AT_PERCENT 50
+#define YIELDS_IN_VAIN 10
+#define COMPETING_SPELL (2 * DGRAM_SECOND)
+
 #define CLEAR_LINK_GROWTH_DIVISOR 16
 #define RANDOM_LOSS_WEIGHT 2
 
@@ -24,7 +30,7 @@ void dgram_congestion_init(dgram_congestion_t *congestion)
 
 static bool is_queue(const dgram_rtt_t *rtt, dgram_time_t delay)
 {
-    return delay > dgram_max(QUEUEING_NOISE, rtt->least / 4);
+    return delay > dgram_max(QUEUEING_NOISE, rtt->least / 2);
 }
 
 static void resize(dgram_congestion_t *congestion, uint64_t window)
@@ -32,11 +38,25 @@ static void resize(dgram_congestion_t *congestion, uint64_t window)
     congestion->window = (uint32_t)dgram_clamp(window, WINDOW_MIN_BYTES, WINDOW_MAX_BYTES);
 }
 
-static void cut(dgram_congestion_t *congestion, dgram_time_t now)
+static void cut(dgram_congestion_t *congestion, unsigned to_percent, dgram_time_t now)
 {
-    resize(congestion, (uint64_t)congestion->window * CUT_TO_PERCENT / 100);
+    resize(congestion, (uint64_t)congestion->window * to_percent / 100);
     congestion->cut_at = now;
-    congestion->yielded = true;
+}
+
+static void yield(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, dgram_time_t now)
+{
+    if (now - congestion->cut_at < rtt->latest) {
+        return;
+    }
+    if (congestion->yields++ == 0) {
+        congestion->window_before_yields = congestion->window;
+    }
+    cut(congestion, YIELD_TO_PERCENT, now);
+    if (congestion->yields == YIELDS_IN_VAIN) {
+        congestion->window = congestion->window_before_yields;
+        congestion->competing_until = now + COMPETING_SPELL;
+    }
 }
 
 static uint64_t growth(const dgram_congestion_t *congestion, bool queued, uint64_t bytes,
@@ -55,14 +75,13 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
 {
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     bool queued = is_queue(rtt, queueing);
-    bool near_overflow = queued && congestion->overflow_delay != 0 &&
-                         queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100;
-    if (near_overflow && !congestion->yielded) {
-        cut(congestion, now);
+    if (queued && congestion->overflow_delay != 0 && now >= congestion->competing_until &&
+        queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100) {
+        yield(congestion, rtt, now);
         return;
     }
-    congestion->yielded &= near_overflow;
-    congestion->slow_start &= !queued;
+    congestion->yields = 0;
+    congestion->slow_start &= queueing < dgram_max(SLOW_START_QUEUEING, rtt->least);
     /* A window that is not being filled has not been tested. */
     if (HEADROOM * (uint64_t)in_flight >= congestion->window) {
         resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
@@ -79,9 +98,9 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     if (is_queue(rtt, queueing)) {
         congestion->overflow_delay = (uint32_t)queueing;
-        cut(congestion, now);
+        cut(congestion, CUT_TO_PERCENT, now);
     } else if (RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
-        cut(congestion, now);
+        cut(congestion, CUT_TO_PERCENT, now);
     } else {
         resize(congestion, congestion->window - RANDOM_LOSS_WEIGHT * bytes);
     }

@@ -3,11 +3,13 @@
 /*
  * A path's congestion window, in bytes of payload.
  *
- * Delay tells the two kinds of loss apart. A loss behind a queue is an overflow: the window is cut
- * once per round trip, and grows by a packet per round trip, as TCP's does. The queue's depth is
- * remembered, and the next cut comes as the delay nears it, before anything is dropped. A loss with
- * no queue only costs the window twice its size, against growth of a sixteenth per round trip, so a
- * link that drops up to 3% at random is kept full.
+ * Delay tells the two kinds of loss apart. A loss behind a queue is an overflow, and cuts the window
+ * as TCP's is cut. The queue's depth is remembered, and from then on the window yields as the delay
+ * nears it, before anything is dropped. If yielding does not drain the queue, a flow that ignores
+ * delay is filling it, and for a while the window behaves just as that flow's does.
+ *
+ * A loss with no queue costs the window only twice its size, against growth of a sixteenth per round
+ * trip, so a link that drops up to 3% at random is kept full.
  */
 #ifndef DGRAM_CONGESTION_H
 #define DGRAM_CONGESTION_H
@@ -20,8 +22,10 @@ typedef struct dgram_congestion {
     uint32_t window;
     uint32_t overflow_delay; /* the queueing at the last overflow; 0 if there was none */
     dgram_time_t cut_at;     /* what was sent before it causes no further cut */
+    dgram_time_t competing_until;
+    uint32_t window_before_yields;
+    uint8_t yields; /* in this spell of high delay */
     bool slow_start;
-    bool yielded; /* to this spell of high delay; TCP will fill the queue whatever we do */
 } dgram_congestion_t;
 
 void dgram_congestion_init(dgram_congestion_t *congestion);

@@ -177,13 +177,3 @@ void dgram_outbound_clear(dgram_outbound_t *outbound, dgram_pool_t *pool, bool d
     finish_sends(&outbound->copied, UINT64_MAX, dropped, finished);
     finish_sends(&outbound->borrowed, UINT64_MAX, dropped, finished);
 }
-
-bool dgram_outbound_ends_borrowed(const dgram_outbound_t *outbound, uint64_t from, uint64_t to)
-{
-    DGRAM_LIST_FOREACH (link, &outbound->borrowed) {
-        if (send_of(link)->end > from) {
-            return send_of(link)->end <= to;
-        }
-    }
-    return false;
-}

@@ -58,8 +58,10 @@ void dgram_outbound_mark_acked(dgram_outbound_t *outbound, dgram_pool_t *pool, u
 void dgram_outbound_clear(dgram_outbound_t *outbound, dgram_pool_t *pool, bool dropped,
                           dgram_list_t *finished);
 
-/* Whether a send that waits for its acknowledgement ends in (from, to]. */
-bool dgram_outbound_ends_borrowed(const dgram_outbound_t *outbound, uint64_t from, uint64_t to);
+static inline bool dgram_outbound_has_borrowed(const dgram_outbound_t *outbound)
+{
+    return !dgram_list_empty(&outbound->borrowed);
+}
 
 static inline uint64_t dgram_outbound_sendable(const dgram_outbound_t *outbound)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A path is calm until it sees loss. While calm, ACKs wait up to a millisecond for a reply to carry
+ * A path is calm until it sees loss. While calm, ACKs wait up to 4 ms for a reply to carry
  * them, and tail probes wait longer still, so a clean link has no extra packets even when ranks
  * share cores. Once alert, both shrink to about a round trip.
  */

@@ -7,6 +7,7 @@
 
 /* A copy lets a send finish without waiting a round trip, but it costs time and memory. */
 #define ALWAYS_COPY_BYTES 256
+#define QUEUED_COPY_MAX_BYTES (8 * DGRAM_KIB)
 #define COPY_MAX_BYTES (132 * DGRAM_KIB)
 #define COPY_BUDGET_PER_STREAM_BYTES DGRAM_MIB
 #define COPY_BUDGET_BYTES (16 * DGRAM_MIB)
@@ -120,8 +121,9 @@ void dgram_peer_wake_urgently(dgram_peer_t *peer)
 bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size_t body_bytes)
 {
     const dgram_outbound_t *outbound = &peer->outbound[stream];
+    /* A message that is queued behind unsent ones is not from a sender that waits for each. */
     return body_bytes <= ALWAYS_COPY_BYTES ||
-           (body_bytes <= COPY_MAX_BYTES &&
+           (body_bytes <= (outbound->end == outbound->sent ? COPY_MAX_BYTES : QUEUED_COPY_MAX_BYTES) &&
             outbound->end - outbound->acked < COPY_BUDGET_PER_STREAM_BYTES &&
             peer->node->send_pool.used_bytes < COPY_BUDGET_BYTES);
 }

@@ -4,6 +4,9 @@
 
 #include "opal/dgram/protocol/control.h"
 
+/* Often enough to keep ob1's pipeline of three fragments from running dry. */
+#define AWAITED_PROMPT_BYTES (240 * DGRAM_KIB)
+
 typedef struct train {
     dgram_peer_t *peer;
     dgram_path_t *path;
@@ -15,7 +18,8 @@ typedef struct train {
     size_t bytes_max;
     size_t packets;
     size_t packets_max;
-    bool urgent; /* something waits for its ACK */
+    bool urgent;  /* more can be sent only after its ACK */
+    bool awaited; /* a send may be waiting for its ACK */
 } train_t;
 
 /* A stretch of a stream that could go next. */
@@ -96,15 +100,13 @@ static void mark_loaded(train_t *train, const cargo_t *cargo, const dgram_run_t 
         cargo->resend->offset += run->length;
         cargo->resend->length -= run->length;
         node->counters.packets_resent += run->packets;
-        /* Under loss, a small message is better served by a reply that carries its ACK. */
-        train->urgent |= dgram_outbound_ends_borrowed(&train->peer->outbound[run->stream],
-                                                      run->offset, UINT64_MAX);
+        train->awaited |= dgram_outbound_has_borrowed(&train->peer->outbound[run->stream]);
         return;
     }
     dgram_outbound_t *outbound = &train->peer->outbound[run->stream];
     uint64_t end = run->offset + run->length;
-    train->urgent |=
-        end == outbound->limit || dgram_outbound_ends_borrowed(outbound, run->offset, end);
+    train->urgent |= end == outbound->limit;
+    train->awaited |= dgram_outbound_has_borrowed(outbound);
     dgram_outbound_mark_sent(outbound, end, &node->finished[run->stream]);
     train->peer->next_stream = run->stream ^ 1U;
 }
@@ -185,6 +187,8 @@ bool dgram_train_send(dgram_peer_t *peer, const dgram_choice_t *choice, dgram_ti
         dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
         return true;
     }
+    train.urgent |= train.awaited && (dgram_peer_backlog(peer) == 0 ||
+                                      path->unprompted_bytes + train.bytes >= AWAITED_PROMPT_BYTES);
     /* Rates, by which trains are shared out among paths, are measured by prompt ACKs. */
     train.urgent |= peer->paths_in_use > 1 && path->flight.bytes >= DGRAM_GAUGE_FLIGHT_MIN_BYTES;
     train.last_header.flags |=

@@ -59,7 +59,7 @@ static inline dgram_time_t dgram_ack_allowance(unsigned flags)
     if (flags & DGRAM_FLAG_ACK_NOW) {
         return 0;
     }
-    return flags & DGRAM_FLAG_ACK_SOON ? 25 * DGRAM_US : DGRAM_MS;
+    return flags & DGRAM_FLAG_ACK_SOON ? 25 * DGRAM_US : 4 * DGRAM_MS;
 }
 
 typedef struct dgram_header {

@@ -2,10 +2,11 @@
 
 /*
  * While the application polls, the thread watches no socket, because each packet would wake it. It
- * only looks in on a timer. Once it finds the application gone, it watches the sockets and sleeps
- * until a packet or a protocol timer needs it.
+ * sleeps on a timer that the application keeps putting off, like a watchdog's. When that fires, the
+ * thread watches the sockets, and wakes for each packet and protocol timer until the application
+ * is back.
  *
- * The timer is a timerfd, so that another thread can bring it forward without waking this one.
+ * The timer is a timerfd, so that another thread can move it without waking this one.
  */
 #include "opal/dgram/transport/background.h"
 
@@ -26,13 +27,14 @@
 #define BLIND_POLL_INTERVAL DGRAM_MS
 #define TIME_SLICE (100 * DGRAM_US)
 
-static void set_timer(dgram_background_t *background, dgram_time_t time)
+static void set_timer(dgram_background_t *background, dgram_time_t now, dgram_time_t time)
 {
     struct itimerspec setting = {0};
     if (time != DGRAM_NEVER) {
         setting.it_value =
             (struct timespec){(time_t)(time / DGRAM_SECOND), (long)(time % DGRAM_SECOND)};
     }
+    background->set_at = now;
     background->wakes_at = time;
     timerfd_settime(background->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
@@ -52,11 +54,23 @@ static dgram_time_t look_in_at(const dgram_transport_t *transport)
 
 void dgram_background_unlock(dgram_transport_t *transport)
 {
+    dgram_time_t now = transport->now;
     dgram_time_t time = look_in_at(transport);
     pthread_mutex_unlock(&transport->lock);
     /* After the unlock, so that a thread that found the lock taken is sure to be woken again. */
     if (time < transport->background.wakes_at) {
-        set_timer(&transport->background, time);
+        set_timer(&transport->background, now, time);
+    }
+}
+
+void dgram_background_postpone(dgram_transport_t *transport)
+{
+    dgram_background_t *background = &transport->background;
+    dgram_time_t wakes_at = background->wakes_at;
+    dgram_time_t set_at = background->set_at;
+    if (!transport->holding && wakes_at != DGRAM_NEVER &&
+        transport->now > set_at + dgram_excess(wakes_at, set_at) / 2) {
+        set_timer(background, transport->now, look_in_at(transport));
     }
 }
 
@@ -102,7 +116,7 @@ static void serve(dgram_transport_t *transport)
     }
     dgram_pump_write(transport);
     watch(transport, alone);
-    set_timer(&transport->background, alone ? next_duty_at(transport) : look_in_at(transport));
+    set_timer(&transport->background, transport->now, alone ? next_duty_at(transport) : look_in_at(transport));
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *argument)
@@ -209,7 +223,7 @@ static bool make_events(dgram_transport_t *transport)
         int fd = dgram_channel_wait_fd(transport->port[i].channel);
         transport->port[i].readable = fd >= 0 ? make_reader(transport, fd) : NULL;
     }
-    set_timer(background, next_duty_at(transport));
+    set_timer(background, transport->now, next_duty_at(transport));
     return start_reports(transport);
 }
 
@@ -249,7 +263,7 @@ void dgram_background_stop(dgram_transport_t *transport)
     dgram_background_t *background = &transport->background;
     if (background->running) {
         background->stopping = true;
-        set_timer(background, 1);
+        set_timer(background, 0, 1);
         pthread_join(background->thread, NULL);
     }
     for (unsigned i = 0; i < transport->port_count; i++) {

@@ -22,4 +22,7 @@ static inline void dgram_background_lock(dgram_transport_t *transport)
 
 void dgram_background_unlock(dgram_transport_t *transport);
 
+/* Says that the application has just polled, and so has no need of the thread. Under the lock. */
+void dgram_background_postpone(dgram_transport_t *transport);
+
 #endif

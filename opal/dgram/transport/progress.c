@@ -21,17 +21,6 @@ static bool in_burst(const dgram_transport_t *transport, const dgram_peer_t *pee
            transport->now - peer->data_sent_at < BURST_SPAN;
 }
 
-static bool fills_a_train(const dgram_transport_t *transport, const dgram_peer_t *peer)
-{
-    const dgram_path_t *path = peer->favourite;
-    if (path == NULL) {
-        return false;
-    }
-    const dgram_channel_limits_t *limits = &transport->node.config.limits[path->local.rail];
-    return dgram_peer_backlog(peer) + DGRAM_HEADER_BYTES * limits->train_packets >=
-           dgram_min(limits->train_bytes, limits->train_packets * path->mtu.bytes);
-}
-
 bool dgram_transport_send_now(dgram_transport_t *transport, dgram_peer_t *peer,
                               const dgram_outgoing_t *message)
 {
@@ -41,7 +30,7 @@ bool dgram_transport_send_now(dgram_transport_t *transport, dgram_peer_t *peer,
         dgram_output_is_clear(peer, message->head_bytes + message->body_bytes, transport->now);
     if (clear) {
         dgram_peer_send(peer, DGRAM_STREAM_MESSAGES, message, NULL);
-        dgram_pump_write_peer(transport, peer);
+        dgram_pump_write_peer(transport, peer, false);
     }
     dgram_background_unlock(transport);
     return clear;
@@ -52,11 +41,7 @@ bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
 {
     enter(transport);
     dgram_peer_send(peer, DGRAM_STREAM_MESSAGES, message, send);
-    if (in_burst(transport, peer) && !fills_a_train(transport, peer)) {
-        transport->holding = true;
-    } else {
-        dgram_pump_write_peer(transport, peer);
-    }
+    dgram_pump_write_peer(transport, peer, in_burst(transport, peer));
     bool finished = may_finish && !send->dropped &&
                     transport->node.finished[DGRAM_STREAM_MESSAGES].prev == &send->link;
     if (finished) {
@@ -160,6 +145,9 @@ int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t
         events += transport->node.counters.packets_sent != sent_before;
         events += deliver(transport, handler);
         transport->progressed_at = transport->now;
+    }
+    if (engaged) {
+        dgram_background_postpone(transport);
     }
     dgram_background_unlock(transport);
     return events;

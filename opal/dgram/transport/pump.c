@@ -209,11 +209,26 @@ void dgram_pump_write(dgram_transport_t *transport)
     transport->holding &= dgram_node_has_output(&transport->node);
 }
 
-void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer)
+static bool fills_a_train(const dgram_transport_t *transport, const dgram_peer_t *peer)
+{
+    const dgram_path_t *path = peer->favourite;
+    if (path == NULL) {
+        return false;
+    }
+    const dgram_channel_limits_t *limits = &transport->node.config.limits[path->local.rail];
+    return dgram_peer_backlog(peer) + DGRAM_HEADER_BYTES * limits->train_packets >=
+           dgram_min(limits->train_bytes, limits->train_packets * path->mtu.bytes);
+}
+
+void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer, bool more_to_come)
 {
     dgram_time_t until = transport->now + WRITE_SPELL;
     bool more = true;
     while (more) {
+        if (more_to_come && !fills_a_train(transport, peer)) {
+            transport->holding = true;
+            return;
+        }
         more = dgram_output_peer(peer, transport->now);
         flush(transport);
         more = more && dgram_update_time(transport) < until;

@@ -16,8 +16,10 @@ void dgram_pump_init(dgram_transport_t *transport);
 size_t dgram_pump_read(dgram_transport_t *transport);
 size_t dgram_pump_read_all(dgram_transport_t *transport);
 
-/* Each sends for a short while, so that ACKs are read in between. */
+/* These send only for a short while, so that ACKs are read in between. */
 void dgram_pump_write(dgram_transport_t *transport);
-void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer);
+
+/* With `more_to_come`, what does not fill a train is held for the next write. */
+void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer, bool more_to_come);
 
 #endif

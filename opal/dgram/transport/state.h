@@ -35,6 +35,7 @@ typedef struct dgram_background {
     bool watching; /* the channels' descriptors; the thread's own */
     atomic_bool stopping;
     int timer_fd;
+    _Atomic dgram_time_t set_at;
     _Atomic dgram_time_t wakes_at;
     struct event_base *base;
     struct event *timer;

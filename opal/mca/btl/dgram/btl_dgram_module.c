@@ -14,7 +14,7 @@
 #define EXCLUSIVITY (MCA_BTL_EXCLUSIVITY_LOW + 500)
 
 /* A rendezvous costs a round trip, which is more than a copy of this much. */
-#define EAGER_BYTES (128 * DGRAM_KIB + 128)
+#define EAGER_BYTES (256 * DGRAM_KIB + 128)
 #define RENDEZVOUS_FIRST_BYTES DGRAM_KIB
 
 /* With ob1's header and ours, a fragment just fills a receive buffer that stays in the cache. */
