@@ -17,7 +17,7 @@ PLUGIN_LDFLAGS = -module -avoid-version -shared -Wl,-z,defs,-z,nodelete
 # Every layer below the BTL.
 noinst_LTLIBRARIES = libdgram.la
 libdgram_la_SOURCES =
-libdgram_la_LIBADD = $(FABRIC_LIBS) $(HWLOC_LIBS) $(EVENT_LIBS)
+libdgram_la_LIBADD = $(HWLOC_LIBS) $(EVENT_LIBS)
 
 # btl/dgram and coll/dgram share one object, which Open MPI finds under both names.
 component_LTLIBRARIES = mca_btl_dgram.la

@@ -4,6 +4,7 @@
 #include "test/fake/fake.h"
 
 #include "opal/dgram/fastudp/provider.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <stdlib.h>
 
@@ -141,6 +142,7 @@ FI_EXT_INI;
 
 FI_EXT_INI
 {
+    (void)dgram_libfabric_load();
     static struct fi_provider provider = {
         .version = FI_VERSION(1, 0),
         .fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),

@@ -41,8 +41,7 @@ FALLIBLE(void *, malloc, (size_t bytes), (bytes), NULL, 1)
 FALLIBLE(void *, calloc, (size_t count, size_t bytes), (count, bytes), NULL, 1)
 FALLIBLE(void *, reallocarray, (void *old, size_t count, size_t bytes), (old, count, bytes), NULL,
          old == NULL)
-FALLIBLE(char *, strdup, (const char *text), (text), NULL, 0)
-FALLIBLE(struct fi_info *, fi_dupinfo, (const struct fi_info *info), (info), NULL, 1)
+FALLIBLE(char *, strdup, (const char *text), (text), NULL, 1)
 FALLIBLE(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t offset),
          (at, bytes, access, flags, file, offset), MAP_FAILED, 1)
 FALLIBLE(int, getifaddrs, (struct ifaddrs **list), (list), -1, 0)
@@ -56,8 +55,6 @@ FALLIBLE(int, getsockopt, (int fd, int level, int name, void *value, socklen_t *
 
 void __real_free(void *memory);
 void __wrap_free(void *memory);
-void __real_fi_freeinfo(struct fi_info *infos);
-void __wrap_fi_freeinfo(struct fi_info *infos);
 int __real_munmap(void *start, size_t bytes);
 int __wrap_munmap(void *start, size_t bytes);
 
@@ -65,14 +62,6 @@ void __wrap_free(void *memory)
 {
     held -= memory != NULL;
     __real_free(memory);
-}
-
-void __wrap_fi_freeinfo(struct fi_info *infos)
-{
-    for (const struct fi_info *info = infos; info != NULL; info = info->next) {
-        held--;
-    }
-    __real_fi_freeinfo(infos);
 }
 
 int __wrap_munmap(void *start, size_t bytes)

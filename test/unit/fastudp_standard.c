@@ -5,6 +5,7 @@
 
 #include "opal/dgram/fastudp/address.h"
 #include "opal/dgram/fastudp/provider.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <rdma/fi_cm.h>
 
@@ -42,7 +43,7 @@ static client_t open_client(void)
     assert_int_equal(fi_cq_open(client.domain, &cq_attr, &client.sends, NULL), 0);
     assert_int_equal(fi_cq_open(client.domain, &cq_attr, &client.receives, NULL), 0);
     assert_int_equal(fi_endpoint(client.domain, info, &client.ep, NULL), 0);
-    fi_freeinfo(info);
+    dgram_info_free(info);
     assert_int_equal(fi_enable(client.ep), -FI_ENOCQ);
     assert_int_equal(fi_recv(client.ep, NULL, 0, NULL, 0, NULL), -FI_EOPBADSTATE);
     assert_int_equal(fi_ep_bind(client.ep, &client.sends->fid, FI_TRANSMIT), 0);
@@ -86,13 +87,13 @@ static void getinfo_resolves_names_and_follows_the_mtu(void **state)
     assert_int_equal(info->ep_attr->max_msg_size, 8972);
     assert_string_equal(info->next->domain_attr->name, "lo");
     assert_null(info->next->next);
-    fi_freeinfo(info);
+    dgram_info_free(info);
 
     info = ask("::1", "7001", 0, NULL);
     assert_address(info->src_addr, info->src_addrlen, "::1");
     assert_address(info->dest_addr, info->dest_addrlen, "[::1]:7001");
     assert_null(info->next);
-    fi_freeinfo(info);
+    dgram_info_free(info);
 }
 
 static void getinfo_declines_what_it_cannot_do(void **state)

@@ -5,6 +5,7 @@
 #include "opal/dgram/fabric/filter.h"
 #include "opal/dgram/fabric/ranking.h"
 #include "opal/dgram/fastudp/address.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -267,6 +268,6 @@ bool dgram_candidates_find(dgram_setup_t *setup, dgram_candidates_t *candidates)
 void dgram_candidates_free(dgram_candidates_t *candidates)
 {
     free(candidates->entry);
-    fi_freeinfo(candidates->infos);
+    dgram_info_free(candidates->infos);
     fastudp_interfaces_free(&candidates->host);
 }

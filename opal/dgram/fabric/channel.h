@@ -63,8 +63,8 @@ void dgram_channel_flush(dgram_channel_t *channel);
 bool dgram_channel_busy(const dgram_channel_t *channel);
 
 /*
- * Reads one batch of completions and reposts its receives. Returns how many trains arrived. Only
- * a return of 0 says that nothing is left to read.
+ * Reads one batch of completions and reposts its receives. Returns how many trains arrived.
+ * More may be waiting even if that is 0: only dgram_channel_may_sleep() rules it out.
  */
 size_t dgram_channel_poll(dgram_channel_t *channel, dgram_channel_listener_t *listener);
 

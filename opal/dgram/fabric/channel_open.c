@@ -3,6 +3,7 @@
 /* Opening and closing a channel. */
 #include "opal/dgram/fabric/private.h"
 #include "opal/dgram/fastudp/address.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <rdma/fi_cm.h>
 #include <stdio.h>
@@ -61,7 +62,7 @@ static bool refuse_ports(dgram_setup_t *setup, const dgram_channel_t *channel, i
     dgram_text_add(setup->why,
                    "Too few of the UDP ports %d to %d (btl_dgram_port_min, btl_dgram_port_range) "
                    "can be had on %s: %s. Each rank needs %d ports",
-                   config->port_min, last, channel->rail->traits.name, fi_strerror(-result),
+                   config->port_min, last, channel->rail->traits.name, dgram_strerror(-result),
                    DGRAM_CHANNEL_KINDS);
     if (config->local_ranks > 1) {
         dgram_text_add(setup->why, ", so the %d ranks on this host need %d", config->local_ranks,
@@ -109,7 +110,7 @@ static bool open_queues(dgram_setup_t *setup, dgram_channel_t *channel,
         !open_cq(setup, channel, &granted->cq)) {
         return false;
     }
-    struct fi_info *info = fi_dupinfo(offer);
+    struct fi_info *info = dgram_info_copy(offer);
     if (info == NULL) {
         return dgram_setup_fail(setup, channel->name, "fi_dupinfo", -FI_ENOMEM);
     }
@@ -122,7 +123,7 @@ static bool open_queues(dgram_setup_t *setup, dgram_channel_t *channel,
     if (info->rx_attr->size != asked->rx) {
         granted->rx = info->rx_attr->size;
     }
-    fi_freeinfo(info);
+    dgram_info_free(info);
     return opened && dgram_settings_check_granted(setup, channel, granted);
 }
 

@@ -2,6 +2,7 @@
 
 /* Turning a provider's errors into faults, and faults into words. */
 #include "opal/dgram/fabric/private.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -157,7 +158,7 @@ void dgram_channel_describe_fault(const dgram_channel_t *channel, const dgram_fa
     const dgram_rail_t *rail = channel->rail;
     size_t start = line->length;
     dgram_text_add(line, "%s: %s: %s (error %d", channel->name, operations[fault->origin],
-                   fi_strerror(fault->error), fault->error);
+                   dgram_strerror(fault->error), fault->error);
     bool has_text = fault->provider_text != NULL && fault->provider_text[0] != '\0';
     if (fault->provider_error != 0 || has_text) {
         dgram_text_add(line, ", provider error %d: %s", fault->provider_error,

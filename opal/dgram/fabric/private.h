@@ -93,6 +93,7 @@ typedef struct dgram_candidate {
 
 /* The state of one dgram_rails_open(). The functions that take it return false on failure. */
 typedef struct dgram_setup {
+    const struct dgram_libfabric *library; /* NULL with the built-in provider */
     const dgram_fabric_config_t *config;
     const char *provider;
     bool fastudp;

@@ -3,7 +3,9 @@
 /* Finding the provider. fastudp is called directly: libfabric's core would load all the others. */
 #include "opal/dgram/fabric/private.h"
 #include "opal/dgram/fastudp/provider.h"
+#include "opal/dgram/util/libfabric.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #define API_VERSION FI_VERSION(1, 9)
@@ -16,7 +18,7 @@ static size_t longer(int a, int b)
 static int get_info(const dgram_setup_t *setup, const struct fi_info *hints, struct fi_info **infos)
 {
     return setup->fastudp ? fastudp_provider.getinfo(API_VERSION, NULL, NULL, 0, hints, infos)
-                          : fi_getinfo(API_VERSION, NULL, NULL, 0, hints, infos);
+                          : setup->library->getinfo(API_VERSION, NULL, NULL, 0, hints, infos);
 }
 
 static int query(const dgram_setup_t *setup, struct fi_info *hints, struct fi_info **infos)
@@ -45,9 +47,15 @@ static int query(const dgram_setup_t *setup, struct fi_info *hints, struct fi_in
 
 bool dgram_provider_query(dgram_setup_t *setup, struct fi_info **infos)
 {
-    struct fi_info *hints = fi_allocinfo();
+    setup->library = setup->fastudp ? NULL : dgram_libfabric_load();
+    if (!setup->fastudp && setup->library == NULL) {
+        return dgram_setup_refuse(setup, DGRAM_OPEN_BAD_SETTING,
+                                  "btl_dgram_provider is \"%s\", which needs libfabric: %s.",
+                                  setup->provider, dlerror());
+    }
+    struct fi_info *hints = dgram_info_copy(NULL);
     int result = hints != NULL ? query(setup, hints, infos) : -FI_ENOMEM;
-    fi_freeinfo(hints);
+    dgram_info_free(hints);
     if (result == -FI_ENODATA && setup->fastudp) {
         *infos = NULL;
         return true;
@@ -66,5 +74,5 @@ int dgram_provider_open_fabric(const dgram_setup_t *setup, struct fi_info *info,
                                struct fid_fabric **fabric)
 {
     return setup->fastudp ? fastudp_provider.fabric(info->fabric_attr, fabric, NULL)
-                          : fi_fabric(info->fabric_attr, fabric, NULL);
+                          : setup->library->fabric(info->fabric_attr, fabric, NULL);
 }

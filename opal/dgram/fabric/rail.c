@@ -3,6 +3,7 @@
 /* One rail: its libfabric objects and its destinations. */
 #include "opal/dgram/fabric/private.h"
 #include "opal/dgram/fastudp/address.h"
+#include "opal/dgram/util/libfabric.h"
 
 #define EQ_ENTRIES 16
 
@@ -45,7 +46,7 @@ bool dgram_rail_open(dgram_setup_t *setup, const dgram_candidate_t *candidate, d
     rail->traits = candidate->traits;
     rail->packet_bytes = candidate->packet_bytes;
     rail->fastudp = setup->fastudp;
-    rail->info = fi_dupinfo(candidate->info);
+    rail->info = dgram_info_copy(candidate->info);
     if (rail->info == NULL) {
         return dgram_setup_fail(setup, rail->traits.name, "fi_dupinfo", -FI_ENOMEM);
     }
@@ -70,7 +71,7 @@ void dgram_rail_close(dgram_rail_t *rail)
     if (rail->fabric != NULL) {
         (void)fi_close(&rail->fabric->fid);
     }
-    fi_freeinfo(rail->info);
+    dgram_info_free(rail->info);
     dgram_destinations_free(&rail->destinations);
 }
 

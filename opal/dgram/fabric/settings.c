@@ -2,6 +2,7 @@
 
 /* The numeric settings: their limits, their defaults, and what the provider makes of them. */
 #include "opal/dgram/fabric/private.h"
+#include "opal/dgram/util/libfabric.h"
 
 #define QUEUE_MAX 65536
 
@@ -18,7 +19,7 @@ static const dgram_queue_lengths_t one_packet_defaults[DGRAM_CHANNEL_KINDS] = {
 bool dgram_setup_fail(dgram_setup_t *setup, const char *place, const char *call, int result)
 {
     return dgram_setup_refuse(setup, DGRAM_OPEN_UNAVAILABLE, "Provider %s, %s: %s failed: %s.",
-                              setup->provider, place, call, fi_strerror(-result));
+                              setup->provider, place, call, dgram_strerror(-result));
 }
 
 static bool check_range(dgram_setup_t *setup, const char *name, int value, int least, int most)

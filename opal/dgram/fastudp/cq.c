@@ -3,6 +3,7 @@
 /* Completion queues. Reading an empty one is what drives its endpoint. */
 #include "opal/dgram/fastudp/shortcut.h"
 #include "opal/dgram/fastudp/unsupported.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,13 +111,13 @@ const char *fastudp_strerror(int provider_error, char *buffer, size_t length)
 {
     bool icmp = (provider_error & FASTUDP_ICMP_ERRNO) != 0;
     if (buffer == NULL || length == 0) {
-        return icmp ? "ICMP error" : fi_strerror(provider_error);
+        return icmp ? "ICMP error" : dgram_strerror(provider_error);
     }
     if (icmp) {
         (void)snprintf(buffer, length, "ICMP type %d code %d", provider_error >> 8 & UINT8_MAX,
                        provider_error & UINT8_MAX);
     } else {
-        (void)snprintf(buffer, length, "%s", fi_strerror(provider_error));
+        (void)snprintf(buffer, length, "%s", dgram_strerror(provider_error));
     }
     return buffer;
 }

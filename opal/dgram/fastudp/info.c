@@ -3,6 +3,7 @@
 /* fi_getinfo(): one answer for each address of each interface that is up, loopback last. */
 #include "opal/dgram/fastudp/interfaces.h"
 #include "opal/dgram/fastudp/objects.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <netdb.h>
 #include <stdlib.h>
@@ -202,7 +203,7 @@ static struct fi_info *describe(const request_t *request, fastudp_interface_t *i
         .fabric_attr =
             &(struct fi_fabric_attr){.name = FI_FASTUDP_NAME, .api_version = request->version},
     };
-    return fi_dupinfo(&info);
+    return dgram_info_copy(&info);
 }
 
 static int describe_all(const request_t *request, const fastudp_interfaces_t *interfaces,
@@ -218,7 +219,7 @@ static int describe_all(const request_t *request, const fastudp_interfaces_t *in
             }
             *last = describe(request, interface);
             if (*last == NULL) {
-                fi_freeinfo(first);
+                dgram_info_free(first);
                 return -FI_ENOMEM;
             }
             last = &(*last)->next;

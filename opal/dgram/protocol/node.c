@@ -7,9 +7,6 @@
 #define HELD_BUDGET_BYTES (32 * DGRAM_MIB)
 #define HELD_SHARE_MAX_BYTES (4 * DGRAM_MIB)
 
-/* The kernel frees a socket's memory in batches of up to a quarter. */
-#define SOCKET_USABLE_PERCENT 75
-
 void dgram_node_init(dgram_node_t *node, const dgram_node_config_t *config, dgram_link_t *link)
 {
     *node = (dgram_node_t){.link = link, .config = *config};
@@ -49,6 +46,5 @@ uint64_t dgram_node_held_share(const dgram_node_t *node)
 
 uint32_t dgram_node_socket_share(const dgram_node_t *node, uint8_t rail)
 {
-    uint64_t usable = node->config.limits[rail].receive_bytes * SOCKET_USABLE_PERCENT / 100;
-    return (uint32_t)dgram_min(usable / senders(node), UINT32_MAX);
+    return (uint32_t)dgram_min(node->config.limits[rail].receive_bytes / senders(node), UINT32_MAX);
 }

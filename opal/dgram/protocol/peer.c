@@ -123,7 +123,8 @@ bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size
     const dgram_outbound_t *outbound = &peer->outbound[stream];
     /* A message that is queued behind unsent ones is not from a sender that waits for each. */
     return body_bytes <= ALWAYS_COPY_BYTES ||
-           (body_bytes <= (outbound->end == outbound->sent ? COPY_MAX_BYTES : QUEUED_COPY_MAX_BYTES) &&
+           (body_bytes <=
+                (outbound->end == outbound->sent ? COPY_MAX_BYTES : QUEUED_COPY_MAX_BYTES) &&
             outbound->end - outbound->acked < COPY_BUDGET_PER_STREAM_BYTES &&
             peer->node->send_pool.used_bytes < COPY_BUDGET_BYTES);
 }

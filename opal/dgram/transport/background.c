@@ -116,7 +116,8 @@ static void serve(dgram_transport_t *transport)
     }
     dgram_pump_write(transport);
     watch(transport, alone);
-    set_timer(&transport->background, transport->now, alone ? next_duty_at(transport) : look_in_at(transport));
+    set_timer(&transport->background, transport->now,
+              alone ? next_duty_at(transport) : look_in_at(transport));
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *argument)

@@ -4,6 +4,7 @@
 
 #include "opal/dgram/protocol/liveness.h"
 #include "opal/dgram/transport/background.h"
+#include "opal/dgram/util/libfabric.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -55,7 +56,7 @@ static void describe_state(const dgram_peer_t *peer, const dgram_path_t *path, d
                        path->rtt.smoothed / (double)DGRAM_US);
     }
     if (path->error != 0) {
-        dgram_text_add(text, " (%s)", fi_strerror(path->error));
+        dgram_text_add(text, " (%s)", dgram_strerror(path->error));
     }
 }
 
@@ -200,7 +201,7 @@ void dgram_diagnose(dgram_transport_t *transport, const dgram_peer_t *peer,
     diagnosis->provider_error = failed != NULL;
     if (failed != NULL) {
         const char *line = transport->trouble[failed->local.rail].line;
-        dgram_text_add(&diagnosis->cause, "provider error: %s", fi_strerror(failed->error));
+        dgram_text_add(&diagnosis->cause, "provider error: %s", dgram_strerror(failed->error));
         dgram_text_add(&diagnosis->details, "  %s\n", line != NULL ? line : "");
     } else {
         describe_cause(transport, peer, &diagnosis->cause);
