@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ompi/mca/coll/dgram/coll_dgram_break.h"
+
+#include "ompi/mca/coll/dgram/coll_dgram_notice.h"
+#include "ompi/mca/coll/dgram/coll_dgram_op.h"
+#include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+#include "ompi/mca/pml/pml.h"
+#include "ompi/message/message.h"
+#include "opal/dgram/util/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A notice for a communicator that we have freed, or are still making. */
+typedef struct early_notice {
+    struct early_notice *next;
+    coll_dgram_notice_t notice;
+} early_notice_t;
+
+static early_notice_t *early_notices;
+
+/* Members are numbered through the remote group, and then an intercommunicator's local one. */
+static ompi_proc_t *member_at(ompi_communicator_t *comm, int number)
+{
+    int remote = comm->c_remote_group->grp_proc_count;
+    if (number < remote) {
+        return ompi_group_peer_lookup(comm->c_remote_group, number);
+    }
+    if (OMPI_COMM_IS_INTER(comm) && number - remote < comm->c_local_group->grp_proc_count) {
+        return ompi_group_peer_lookup(comm->c_local_group, number - remote);
+    }
+    return NULL;
+}
+
+static void spread(const coll_dgram_comm_t *state, coll_dgram_news_t *news)
+{
+    const coll_dgram_error_t *error = state->broken;
+    coll_dgram_notice_t notice = {
+        .sender = OPAL_PROC_MY_NAME,
+        .cid = coll_dgram_comm_cid(state->comm),
+        .tag = news->tag,
+    };
+    dgram_text_t text = {0};
+    if (error->loss != NULL) {
+        dgram_text_add(&text, "rank %u reports: ", notice.sender.vpid);
+    }
+    dgram_text_add(&text, "%s", error->text);
+    memcpy(notice.text, text.chars, sizeof(notice.text) - 1);
+
+    for (ompi_proc_t *member; (member = member_at(state->comm, news->told)) != NULL; news->told++) {
+        if (member != ompi_proc_local() && !coll_dgram_notice_send(&notice, member)) {
+            return;
+        }
+    }
+}
+
+static coll_dgram_news_t *news_for(coll_dgram_comm_t *state, int tag)
+{
+    coll_dgram_news_t *news = state->news;
+    while (news != NULL && news->tag != tag) {
+        news = news->next;
+    }
+    if (news == NULL) {
+        news = coll_dgram_must_allocate(sizeof(*news));
+        *news = (coll_dgram_news_t){.next = state->news, .tag = tag};
+        state->news = news;
+    }
+    return news;
+}
+
+static void announce(coll_dgram_comm_t *state, int tag)
+{
+    coll_dgram_news_t *news = news_for(state, tag);
+    if (!news->ours) {
+        news->ours = true;
+        spread(state, news);
+    }
+}
+
+/* An info key can put another component on top, whose calls would then succeed without data. */
+static bool is_wrapped(const ompi_communicator_t *comm)
+{
+    int preferred = 0;
+    if (comm->super.s_info != NULL) {
+        int length;
+        opal_info_get_valuelen(comm->super.s_info, "ompi_comm_coll_preference", &length,
+                               &preferred);
+    }
+    return !preferred;
+}
+
+static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *error)
+{
+    if (state == NULL || state->broken != NULL) {
+        return;
+    }
+    /*
+     * The reference is kept to the end: messages may still arrive, and a new communicator with the
+     * same id would take them for its own. A count of 0 means that another thread is destroying it.
+     */
+    if (OPAL_THREAD_ADD_FETCH32(&((opal_object_t *)state->comm)->obj_reference_count, 1) == 1) {
+        OPAL_THREAD_ADD_FETCH32(&((opal_object_t *)state->comm)->obj_reference_count, -1);
+        return;
+    }
+    if (!is_wrapped(state->comm)) {
+        coll_dgram_error_abort(error);
+    }
+    coll_dgram_ops_disarm(state);
+    state->broken = error;
+    coll_dgram_schedule_fail_constructor(state);
+    announce(state, COLL_DGRAM_NO_TAG);
+    break_state(state->partner, error);
+}
+
+void coll_dgram_break(const ompi_communicator_t *comm, const coll_dgram_error_t *error)
+{
+    if (comm != NULL) {
+        coll_dgram_lock();
+        break_state(coll_dgram_comm_find(comm), error);
+        coll_dgram_unlock();
+    }
+}
+
+static void apply_loss(coll_dgram_comm_t *state, const coll_dgram_error_t *error)
+{
+    if (!coll_dgram_comm_has_member(state, error->loss->peer)) {
+        return;
+    }
+    break_state(state, error);
+    int rank = coll_dgram_group_rank(state->comm->c_remote_group, error->loss->peer);
+    if (rank == MPI_UNDEFINED) {
+        return;
+    }
+    if (state->lost == NULL) {
+        size_t slots = (size_t)coll_dgram_peer_count(state) + 1;
+        state->lost = coll_dgram_must_allocate(slots * sizeof(coll_dgram_error_t *));
+        state->lost[coll_dgram_peer_slot(MPI_ANY_SOURCE)] = error;
+    }
+    state->lost[coll_dgram_peer_slot(rank)] = error;
+}
+
+static bool only_fatal_with(opal_process_name_t peer)
+{
+    bool fatal = false;
+    coll_dgram_comm_t *state;
+    COLL_DGRAM_FOREACH_COMM (state) {
+        if (coll_dgram_comm_has_member(state, peer)) {
+            if (!coll_dgram_handler_is_fatal(state->comm->error_handler)) {
+                return false;
+            }
+            fatal = true;
+        }
+    }
+    return fatal;
+}
+
+void coll_dgram_break_for_loss(const mca_btl_dgram_loss_t *loss)
+{
+    coll_dgram_lock();
+    if (only_fatal_with(loss->peer)) {
+        mca_btl_dgram_abort(loss);
+    }
+    const coll_dgram_error_t *error = coll_dgram_error_get(loss->summary, loss);
+    coll_dgram_comm_t *state;
+    COLL_DGRAM_FOREACH_COMM (state) {
+        apply_loss(state, error);
+    }
+    coll_dgram_unlock();
+}
+
+static bool apply_notice(coll_dgram_comm_t *state, const coll_dgram_notice_t *notice)
+{
+    coll_dgram_cid_t cid = coll_dgram_comm_cid(state->comm);
+    if (cid.base != notice->cid.base || cid.sub != notice->cid.sub ||
+        !coll_dgram_comm_has_member(state, notice->sender)) {
+        return false;
+    }
+    if (state->broken == NULL) {
+        break_state(state, coll_dgram_error_get(notice->text, NULL));
+    }
+    if (state->broken != NULL) {
+        news_for(state, notice->tag);
+    }
+    return true;
+}
+
+static void receive_notice(const coll_dgram_notice_t *notice)
+{
+    coll_dgram_lock();
+    coll_dgram_comm_t *state;
+    COLL_DGRAM_FOREACH_COMM (state) {
+        if (apply_notice(state, notice)) {
+            break;
+        }
+    }
+    if (state == NULL) {
+        early_notice_t *early = coll_dgram_must_allocate(sizeof(*early));
+        *early = (early_notice_t){early_notices, *notice};
+        early_notices = early;
+    }
+    coll_dgram_unlock();
+}
+
+static void apply_past(coll_dgram_comm_t *state)
+{
+    for (coll_dgram_error_t *error = coll_dgram_newest_error; error != NULL; error = error->older) {
+        if (error->loss != NULL) {
+            apply_loss(state, error);
+        }
+    }
+    if (state->partner != NULL && state->partner->broken != NULL) {
+        break_state(state, state->partner->broken);
+    }
+    for (const early_notice_t *early = early_notices; early != NULL; early = early->next) {
+        apply_notice(state, &early->notice);
+    }
+}
+
+coll_dgram_comm_t *coll_dgram_track(ompi_communicator_t *comm)
+{
+    coll_dgram_lock();
+    coll_dgram_comm_t *state = coll_dgram_comm_find(comm);
+    if (state == NULL && (state = coll_dgram_comm_add(comm)) != NULL) {
+        apply_past(state);
+    }
+    coll_dgram_unlock();
+    return state;
+}
+
+void coll_dgram_ask_to_drain(coll_dgram_comm_t *state, int tag)
+{
+    coll_dgram_lock();
+    announce(state, tag);
+    coll_dgram_unlock();
+}
+
+static int free_drained(ompi_request_t *request)
+{
+    free(request->req_complete_cb_data);
+    ompi_request_free(&request);
+    return 1; /* the request is gone */
+}
+
+/* Receives in full, because shared memory overruns a buffer that is too short. */
+static void drain(ompi_communicator_t *comm, int tag)
+{
+    int found;
+    ompi_message_t *message;
+    ompi_status_public_t status;
+    while (mca_pml.pml_improbe(MPI_ANY_SOURCE, tag, comm, &found, &message, &status) ==
+               OMPI_SUCCESS &&
+           found) {
+        void *sink = coll_dgram_must_allocate(status._ucount + 1);
+        ompi_request_t *request;
+        mca_pml.pml_imrecv(sink, status._ucount, MPI_BYTE, &message, &request);
+        ompi_request_set_callback(request, free_drained, sink);
+    }
+}
+
+void coll_dgram_breaks_tick(void)
+{
+    coll_dgram_lock();
+    coll_dgram_comm_t *state;
+    COLL_DGRAM_FOREACH_COMM (state) {
+        for (coll_dgram_news_t *news = state->news; news != NULL; news = news->next) {
+            if (news->ours) {
+                spread(state, news);
+            }
+            if (news->tag != COLL_DGRAM_NO_TAG) {
+                drain(state->comm, news->tag);
+            }
+        }
+    }
+    coll_dgram_unlock();
+}
+
+int coll_dgram_breaks_open(void)
+{
+    return coll_dgram_notices_open(receive_notice);
+}
+
+void coll_dgram_breaks_close(void)
+{
+    coll_dgram_notices_close();
+    while (early_notices != NULL) {
+        early_notice_t *next = early_notices->next;
+        free(early_notices);
+        early_notices = next;
+    }
+}

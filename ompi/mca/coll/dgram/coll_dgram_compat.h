@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* All that differs between Open MPI 4.1 and 5.0, and the private layouts that coll/dgram reads. */
+#ifndef MCA_COLL_DGRAM_COMPAT_H
+#define MCA_COLL_DGRAM_COMPAT_H
+
+#include "ompi_config.h"
+
+/* pml_base_sendreq.h includes this header, which needs one that is not installed. */
+#define _PERUSE_INTERNAL_H_
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/errhandler/errhandler.h"
+#include "ompi/mca/coll/base/coll_tags.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/request/request.h"
+#include "ompi/runtime/params.h"
+#include "opal/mca/btl/btl.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Names a communicator alike on all its members. */
+typedef struct coll_dgram_cid {
+    uint64_t base;
+    uint64_t sub;
+} coll_dgram_cid_t;
+
+#if OMPI_MAJOR_VERSION >= 5
+
+#define COLL_DGRAM_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
+
+/* A request of this type reports its error to the handler of its own communicator. */
+#define COLL_DGRAM_REPORTING_TYPE OMPI_REQUEST_COLL
+
+/* Whether MPI_Sendrecv and MPI_Sendrecv_replace wait for their receive after a failed send. */
+#define COLL_DGRAM_SENDRECV_WAITS OPAL_ENABLE_FT_MPI
+
+/* With no source, MPI_Sendrecv cancels an uninitialised request after any other send error. */
+#define COLL_DGRAM_SENDRECV_SAFE_ERROR(error) MPI_ERR_PROC_FAILED
+
+/* Whether MPI_Intercomm_create notices an error in its exchange of the two groups' members. */
+#define COLL_DGRAM_RPROCS_REPORTS true
+
+#define COLL_DGRAM_ULFM_ENABLED ompi_ftmpi_enabled
+#define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh, &ompi_mpi_errors_abort.eh
+
+extern opal_class_t ompi_isendrecv_context_t_class;
+extern opal_class_t ompi_isendrecv_replace_context_t_class;
+
+static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class)
+{
+    return class == &ompi_isendrecv_context_t_class ||
+           class == &ompi_isendrecv_replace_context_t_class;
+}
+
+#define COLL_DGRAM_RECEIVE_CALLBACK(name, descriptor)             \
+    void name(mca_btl_base_module_t *btl __attribute__((unused)), \
+              const mca_btl_base_receive_descriptor_t *(descriptor))
+
+static inline uint32_t coll_dgram_comm_index(const ompi_communicator_t *comm)
+{
+    return comm->c_index;
+}
+
+static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *comm)
+{
+    return (coll_dgram_cid_t){comm->c_contextid.cid_base, comm->c_contextid.cid_sub.u64};
+}
+
+#else
+
+#define COLL_DGRAM_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
+#define COLL_DGRAM_REPORTING_TYPE OMPI_REQUEST_PML
+#define COLL_DGRAM_SENDRECV_WAITS false
+#define COLL_DGRAM_SENDRECV_SAFE_ERROR(error) (error)
+#define COLL_DGRAM_RPROCS_REPORTS false
+#define COLL_DGRAM_ULFM_ENABLED false
+#define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh
+
+static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class __attribute__((unused)))
+{
+    return false;
+}
+
+#define COLL_DGRAM_RECEIVE_CALLBACK(name, descriptor)             \
+    void name(mca_btl_base_module_t *btl __attribute__((unused)), \
+              mca_btl_base_tag_t tag __attribute__((unused)),     \
+              mca_btl_base_descriptor_t *(descriptor), void *data __attribute__((unused)))
+
+static inline uint32_t coll_dgram_comm_index(const ompi_communicator_t *comm)
+{
+    return comm->c_contextid;
+}
+
+static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *comm)
+{
+    return (coll_dgram_cid_t){0, comm->c_contextid};
+}
+
+#endif
+
+/*
+ * The contexts of communicator constructors. libmpi exports their classes but not their layouts,
+ * so these restate them, and coll/dgram stays out if a class is not of the size expected.
+ */
+extern opal_class_t ompi_comm_cid_context_t_class;
+extern opal_class_t ompi_comm_allreduce_context_t_class;
+extern opal_class_t ompi_comm_idup_with_info_context_t_class;
+
+/* The members of a new communicator agree on its context id, and then that all have set it up. */
+typedef struct coll_dgram_agreement {
+    opal_object_t super;
+    ompi_communicator_t *created;
+    void *unused_pointers[4];
+    int highest_cid;
+    int own_cid;
+#if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
+    int unused_epoch;
+#endif
+    int unused_start;
+    int own_consent;
+    int common_consent;
+    int unused_numbers[4];
+    void *unused_tail[3];
+} coll_dgram_agreement_t;
+
+/* One round of an agreement that is more than a single MPI_Iallreduce. */
+typedef struct coll_dgram_round {
+    opal_object_t super;
+    const int *contribution;
+    void *unused_pointers[3];
+    coll_dgram_agreement_t *agreement;
+    int *partials;
+    int unused_peers[3];
+} coll_dgram_round_t;
+
+typedef struct coll_dgram_idup {
+    opal_object_t super;
+    ompi_communicator_t *parent;
+    ompi_communicator_t *created;
+} coll_dgram_idup_t;
+
+#endif

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ompi/mca/coll/dgram/coll_dgram_error.h"
+
+#include "ompi/attribute/attribute.h"
+#include "ompi/errhandler/errcode.h"
+#include "ompi/runtime/mpiruntime.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+coll_dgram_error_t *_Atomic coll_dgram_newest_error;
+
+static ompi_errhandler_t *const fatal_handlers[] = {COLL_DGRAM_FATAL_HANDLERS};
+#define FATAL_HANDLER_COUNT (sizeof(fatal_handlers) / sizeof(fatal_handlers[0]))
+
+static int error_class;
+static ompi_errhandler_t stock_fatal;
+static MPI_Comm_errhandler_function *stock_return;
+
+static _Noreturn void end_job(const char *why)
+{
+    opal_output(0, "coll/dgram: %s", why);
+    ompi_mpi_abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    abort();
+}
+
+void coll_dgram_out_of_memory(void)
+{
+    end_job("out of memory");
+}
+
+void *coll_dgram_must_allocate(size_t bytes)
+{
+    void *memory = calloc(1, bytes);
+    if (memory == NULL) {
+        coll_dgram_out_of_memory();
+    }
+    return memory;
+}
+
+void coll_dgram_error_abort(const coll_dgram_error_t *error)
+{
+    if (error->loss != NULL) {
+        mca_btl_dgram_abort(error->loss);
+    }
+    end_job(error->text);
+}
+
+const coll_dgram_error_t *coll_dgram_error_find(int code)
+{
+    const coll_dgram_error_t *error = code == MPI_SUCCESS ? NULL : coll_dgram_newest_error;
+    while (error != NULL && error->code != code) {
+        error = error->older;
+    }
+    return error;
+}
+
+bool coll_dgram_handler_is_fatal(const ompi_errhandler_t *handler)
+{
+    for (size_t i = 0; i < FATAL_HANDLER_COUNT; i++) {
+        if (handler == fatal_handlers[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Open MPI 4.1's MPI_Intercomm_create calls every error MPI_ERR_INTERN, but lets us correct it. */
+static void restore_real_code(int *code, const char *function)
+{
+    if (*code == MPI_ERR_INTERN && function != NULL &&
+        strcmp(function, "MPI_Intercomm_create") == 0) {
+        *code = coll_dgram_newest_error->code;
+    }
+}
+
+static void abort_if_ours(int code)
+{
+    const coll_dgram_error_t *error = coll_dgram_error_find(code);
+    if (error != NULL) {
+        coll_dgram_error_abort(error);
+    }
+}
+
+/* Defines `name`, which runs before `stock`. A handler's third argument names the MPI function. */
+#define DEFINE_HANDLER(name, object_type, stock, fatal)                                            \
+    static void name(object_type *object, int *code, ...) /* NOLINT(bugprone-macro-parentheses) */ \
+    {                                                                                              \
+        va_list arguments;                                                                         \
+        va_start(arguments, code);                                                                 \
+        const char *function = va_arg(arguments, const char *);                                    \
+        va_end(arguments);                                                                         \
+        if (code != NULL && coll_dgram_in_trouble()) {                                             \
+            restore_real_code(code, function);                                                     \
+            if (fatal) {                                                                           \
+                abort_if_ours(*code);                                                              \
+            }                                                                                      \
+        }                                                                                          \
+        (stock)(object, code, function, NULL);                                                     \
+    }
+
+DEFINE_HANDLER(fatal_on_comm, MPI_Comm, stock_fatal.eh_comm_fn, true)
+DEFINE_HANDLER(fatal_on_window, MPI_Win, stock_fatal.eh_win_fn, true)
+DEFINE_HANDLER(fatal_on_file, MPI_File, stock_fatal.eh_file_fn, true)
+DEFINE_HANDLER(return_on_comm, MPI_Comm, stock_return, false)
+
+/* A lost peer then ends the job with the BTL's full message, not with a bare error string. */
+static void hook_handlers(void)
+{
+    ompi_errhandler_t *fatal = &ompi_mpi_errors_are_fatal.eh;
+    if (fatal->eh_comm_fn == fatal_on_comm) {
+        return;
+    }
+    stock_fatal = *fatal;
+    stock_return = ompi_mpi_errors_return.eh.eh_comm_fn;
+    atomic_thread_fence(memory_order_release);
+    fatal->eh_comm_fn = fatal_on_comm;
+    fatal->eh_win_fn = fatal_on_window;
+    fatal->eh_file_fn = fatal_on_file;
+    ompi_mpi_errors_return.eh.eh_comm_fn = return_on_comm;
+}
+
+/* MPI_Add_error_code itself refuses to run inside MPI_Finalize, where a peer can still be lost. */
+static int add_code(const char *text)
+{
+    if (!coll_dgram_in_trouble()) {
+        static const char class_text[MPI_MAX_ERROR_STRING] = "dgram: a peer was lost";
+        error_class = ompi_mpi_errclass_add();
+        ompi_mpi_errnum_add_string(error_class, class_text, MPI_MAX_ERROR_STRING);
+        hook_handlers();
+    }
+    int code = ompi_mpi_errcode_add(error_class);
+    ompi_mpi_errnum_add_string(code, text, MPI_MAX_ERROR_STRING);
+    ompi_communicator_t *world = MPI_COMM_WORLD;
+    if (world->c_keyhash != NULL) {
+        ompi_attr_set_fint(COMM_ATTR, world, &world->c_keyhash, MPI_LASTUSEDCODE,
+                           ompi_mpi_errcode_lastused, true);
+    }
+    return code;
+}
+
+const coll_dgram_error_t *coll_dgram_error_get(const char *text, const mca_btl_dgram_loss_t *loss)
+{
+    coll_dgram_error_t *error;
+    for (error = coll_dgram_newest_error; error != NULL; error = error->older) {
+        if (strncmp(error->text, text, sizeof(error->text) - 1) == 0) {
+            return error;
+        }
+    }
+    error = coll_dgram_must_allocate(sizeof(*error));
+    snprintf(error->text, sizeof(error->text), "%s", text);
+    error->loss = loss;
+    error->code = add_code(error->text);
+    error->older = coll_dgram_newest_error;
+    coll_dgram_newest_error = error;
+    return error;
+}
+
+void coll_dgram_error_close(void)
+{
+    coll_dgram_error_t *error = atomic_exchange(&coll_dgram_newest_error, NULL);
+    while (error != NULL) {
+        coll_dgram_error_t *older = error->older;
+        free(error);
+        error = older;
+    }
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The request guard: what coll/dgram puts in front of ob1 and of the Wait and Test calls. */
+#ifndef MCA_COLL_DGRAM_GUARD_H
+#define MCA_COLL_DGRAM_GUARD_H
+
+int coll_dgram_pml_open(void);
+
+void coll_dgram_waits_open(void);
+void coll_dgram_waits_close(void);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Nonblocking and persistent collectives end with their communicator's error, if it has one. */
+#ifndef MCA_COLL_DGRAM_NONBLOCKING_H
+#define MCA_COLL_DGRAM_NONBLOCKING_H
+
+#include "ompi/mca/coll/dgram/coll_dgram_comm.h"
+
+/*
+ * For a request that has just been started. `result` is as in the table of collectives. Returns
+ * the error itself only where there is no request to carry it.
+ */
+int coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
+                              void *result);
+
+void coll_dgram_follow_persistent(ompi_request_t *request);
+
+#endif

@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ompi/mca/coll/dgram/coll_dgram_request.h"
+
+#include "ompi/mca/coll/dgram/coll_dgram_break.h"
+#include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#define GATE_PATIENCE_NS 50000000L
+#define NS_PER_S 1000000000L
+
+/* The collectives' tags start here and go down. */
+#define HIGHEST_COLLECTIVE_TAG (-7)
+
+static opal_pointer_array_t requests;
+static ompi_request_start_fn_t guarded_start;
+
+/* ob1's own, for receives [0] and sends [1]. */
+static ompi_request_free_fn_t stock_free[2];
+static ompi_request_cancel_fn_t stock_cancel[2];
+
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static _Thread_local int gate_depth;
+
+/* Set while this thread cancels a receive in order to fail it. */
+static _Thread_local const coll_dgram_error_t *cancelling_for;
+
+void coll_dgram_gate_enter_threaded(void)
+{
+    if (gate_depth++ == 0) {
+        pthread_rwlock_rdlock(&gate);
+    }
+}
+
+void coll_dgram_gate_leave_threaded(void)
+{
+    if (--gate_depth == 0) {
+        pthread_rwlock_unlock(&gate);
+    }
+}
+
+bool coll_dgram_gate_close(void)
+{
+    if (!opal_using_threads()) {
+        return true;
+    }
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + GATE_PATIENCE_NS) / NS_PER_S;
+    deadline.tv_nsec = (deadline.tv_nsec + GATE_PATIENCE_NS) % NS_PER_S;
+    if (gate_depth > 0 || pthread_rwlock_clockwrlock(&gate, CLOCK_MONOTONIC, &deadline) != 0) {
+        return false;
+    }
+    gate_depth = 1;
+    return true;
+}
+
+static bool is_send(const ompi_request_t *request)
+{
+    return ((const mca_pml_base_request_t *)request)->req_type == MCA_PML_REQUEST_SEND;
+}
+
+/* Given a failed receive, ob1 would take it off a queue that it is not on. */
+static int cancel(ompi_request_t *request, int flag)
+{
+    coll_dgram_gate_enter();
+    bool failed = !is_send(request) && REQUEST_COMPLETE(request);
+    int rc = failed ? OMPI_SUCCESS : stock_cancel[is_send(request)](request, flag);
+    coll_dgram_gate_leave();
+    return rc;
+}
+
+static int adopt(opal_free_list_item_t *item, void *list)
+{
+    mca_pml_base_request_t *request = (mca_pml_base_request_t *)item;
+    bool send = list == &mca_pml_base_send_requests;
+    stock_free[send] = request->req_ompi.req_free;
+    stock_cancel[send] = request->req_ompi.req_cancel;
+    request->req_type = send ? MCA_PML_REQUEST_SEND : MCA_PML_REQUEST_RECV;
+    request->req_proc = NULL;
+    request->req_ompi.req_status.MPI_ERROR = MPI_SUCCESS;
+    request->req_ompi.req_start = guarded_start;
+    request->req_ompi.req_cancel = cancel;
+    return opal_pointer_array_add(&requests, request) < 0 ? OPAL_ERR_OUT_OF_RESOURCE : OPAL_SUCCESS;
+}
+
+/* The list shows us each request once, when it allocates it, so messages pay nothing. */
+static void adopt_list(opal_free_list_t *list)
+{
+    int first = requests.lowest_free;
+    for (opal_list_item_t *item; (item = opal_lifo_pop(&list->super)) != NULL;) {
+        adopt((opal_free_list_item_t *)item, list);
+    }
+    for (int i = first; coll_dgram_request_at(i) != NULL; i++) {
+        opal_free_list_return(list, &coll_dgram_request_at(i)->req_ompi.super);
+    }
+    list->item_init = adopt;
+    list->ctx = list;
+}
+
+int coll_dgram_requests_open(ompi_request_start_fn_t start)
+{
+    guarded_start = start;
+    OBJ_CONSTRUCT(&requests, opal_pointer_array_t);
+    int rc = opal_pointer_array_init(&requests, 256, INT_MAX, 4096);
+    if (rc == OPAL_SUCCESS) {
+        adopt_list(&mca_pml_base_send_requests);
+        adopt_list(&mca_pml_base_recv_requests);
+    }
+    return rc;
+}
+
+void coll_dgram_requests_close(void)
+{
+    OBJ_DESTRUCT(&requests);
+}
+
+mca_pml_base_request_t *coll_dgram_request_at(int index)
+{
+    return opal_pointer_array_get_item(&requests, index);
+}
+
+mca_pml_base_request_t *coll_dgram_as_pml_request(ompi_request_t *request)
+{
+    return request->req_cancel == cancel ? (mca_pml_base_request_t *)request : NULL;
+}
+
+bool coll_dgram_is_collective(const ompi_communicator_t *comm, int tag, size_t count,
+                              const ompi_datatype_t *type)
+{
+    /* MPI_Intercomm_create's two leaders may well talk over a communicator that is broken. */
+    bool between_leaders =
+        tag == OMPI_COMM_ALLREDUCE_TAG && OMPI_COMM_IS_INTRA(comm) && count == 1 && type == MPI_INT;
+    return tag <= HIGHEST_COLLECTIVE_TAG && !between_leaders;
+}
+
+/* ob1 does not clear the error when it reuses a request, and Open MPI would report it again. */
+static int free_failed(ompi_request_t **handle)
+{
+    ompi_request_t *request = *handle;
+    coll_dgram_lock();
+    coll_dgram_schedule_fail_holder(request);
+    coll_dgram_unlock();
+    request->req_status.MPI_ERROR = MPI_SUCCESS;
+    request->req_free = stock_free[is_send(request)];
+    return request->req_free(handle);
+}
+
+static void set_failed_status(mca_pml_base_request_t *request, const coll_dgram_error_t *error)
+{
+    ompi_status_public_t *status = &request->req_ompi.req_status;
+    status->_cancelled = false;
+    status->_ucount = 0;
+    if (coll_dgram_is_collective(request->req_comm, request->req_tag, request->req_count,
+                                 request->req_datatype)) {
+        status->MPI_ERROR = MPI_SUCCESS;
+    } else {
+        request->req_ompi.req_free = free_failed;
+        status->MPI_ERROR = error->code;
+    }
+    if (!is_send(&request->req_ompi) && request->req_count == 1) {
+        coll_dgram_lock();
+        coll_dgram_break(coll_dgram_schedule_fill_receive(request->req_addr, request->req_tag),
+                         error);
+        coll_dgram_unlock();
+    }
+}
+
+/*
+ * Like ompi_request_complete(), but wakes a thread in MPI_Waitall only once. It returns at the
+ * first error, and a second signal would go to its dead stack frame.
+ */
+static void complete(ompi_request_t *request)
+{
+    int error = request->req_status.MPI_ERROR;
+    ompi_wait_sync_t *sync =
+        __atomic_exchange_n((void **)&request->req_complete, REQUEST_COMPLETED, __ATOMIC_SEQ_CST);
+    if (sync != REQUEST_PENDING && sync != REQUEST_COMPLETED && sync->count > 0) {
+        wait_sync_update(sync, 1, error);
+    }
+}
+
+void coll_dgram_request_fail_unstarted(mca_pml_base_request_t *request,
+                                       const coll_dgram_error_t *error)
+{
+    request->req_ompi.req_state = OMPI_REQUEST_ACTIVE;
+    request->req_ompi.req_status.MPI_SOURCE = request->req_peer;
+    request->req_ompi.req_status.MPI_TAG = request->req_tag;
+    set_failed_status(request, error);
+    ompi_request_complete(&request->req_ompi, false);
+}
+
+static int turn_cancel_into_failure(ompi_request_t *request)
+{
+    if (cancelling_for == NULL || !request->req_status._cancelled) {
+        return OMPI_SUCCESS;
+    }
+    set_failed_status((mca_pml_base_request_t *)request, cancelling_for);
+    complete(request);
+    return 1; /* completed here */
+}
+
+/*
+ * Whether a part of Open MPI follows this request with a callback. Those of collectives may run;
+ * the others belong to one-sided operations, and would carry on as if the data had arrived.
+ */
+static bool has_callback(const mca_pml_base_request_t *request, const coll_dgram_error_t *error)
+{
+    ompi_request_complete_fn_t callback = request->req_ompi.req_complete_cb;
+    if (callback == NULL || callback == turn_cancel_into_failure) {
+        return false;
+    }
+    if (request->req_tag > HIGHEST_COLLECTIVE_TAG) {
+        coll_dgram_error_abort(error);
+    }
+    return true;
+}
+
+void coll_dgram_request_fail_unmatched(mca_pml_base_request_t *request,
+                                       const coll_dgram_error_t *error)
+{
+    if (!has_callback(request, error)) {
+        request->req_ompi.req_complete_cb = turn_cancel_into_failure;
+    }
+    cancelling_for = error;
+    cancel(&request->req_ompi, true);
+    cancelling_for = NULL;
+}
+
+void coll_dgram_request_abandon(mca_pml_base_request_t *request, const coll_dgram_error_t *error)
+{
+    set_failed_status(request, error);
+    if (has_callback(request, error)) {
+        ompi_request_complete(&request->req_ompi, true);
+    } else {
+        complete(&request->req_ompi);
+    }
+}
