@@ -50,6 +50,7 @@ include test/unit/Makefile.include
 include test/sim/Makefile.include
 include test/mpi/Makefile.include
 include test/bench/Makefile.include
+include examples/Makefile.include
 
 # Libtool's .la files mean nothing to Open MPI or libfabric.
 install-data-hook:

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * What the failure tests share. The last rank is the victim, and rank 0 the witness: every fault
+ * separates at least those two. Each trial is one MPI call, on a communicator of its own.
+ */
+#ifndef DGRAM_TEST_MPI_FAILURE_H
+#define DGRAM_TEST_MPI_FAILURE_H
+
+#include "test/mpi/support.h"
+
+#include <stdbool.h>
+
+#define WITNESS 0
+#define VICTIM (world_size - 1)
+
+/* In ints: well within the eager limit, and just over it. */
+#define SMALL_COUNT 24
+#define LARGE_COUNT 36000
+
+typedef struct trial trial_t;
+
+/* Makes the call once. If that succeeds, it checks all of the result. Returns the call's code. */
+typedef int trial_call_t(trial_t *trial);
+
+typedef enum trial_kind {
+    TRIAL_PAIR,       /* repeated by witness and victim, who swap roles each round */
+    TRIAL_COLLECTIVE, /* repeated by every member */
+    TRIAL_ONCE,       /* cannot be repeated safely, as its parent communicators may stay whole */
+} trial_kind_t;
+
+struct trial {
+    char name[96];
+    trial_kind_t kind;
+    trial_call_t *call;
+    int variant;
+    MPI_Comm comm;
+    int count;
+    int round;
+    /* Each holds `count` ints per rank, and is made inaccessible once the trial is over. */
+    int *in;
+    int *out;
+    bool failed;
+    double failed_call_began;
+    double failed_at;
+};
+
+/* Adds nothing on ranks where `comm` is MPI_COMM_NULL. */
+__attribute__((format(printf, 6, 7))) void add_trial(trial_kind_t kind, trial_call_t *call,
+                                                     int variant, MPI_Comm comm, int count,
+                                                     const char *name_format, ...);
+
+void add_point_to_point_trials(void);
+void add_collective_trials(void);
+void add_tuned_trials(void);
+void add_constructor_trials(void);
+
+/* Requests in every state, left across the fault; and the check of what became of them. */
+void leave_requests_pending(void);
+void check_pending_requests(void);
+
+MPI_Comm duplicate(MPI_Comm comm);
+
+/* The lower and the upper half of the ranks, as a group each and as an intercommunicator. */
+MPI_Comm make_half(void);
+int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined);
+
+/* What `from` gives `to`, at `index`, in this round: always a positive multiple of VALUE_UNIT. */
+#define VALUE_UNIT 1009
+int value_of(const trial_t *trial, int from, int to, int index);
+
+/* Fills `in` with a block for each of `blocks` receivers, and spoils `out`. */
+void fill_buffers(trial_t *trial, int blocks);
+void check_block(const trial_t *trial, const int *block, int from, int to);
+
+/* Fails the job unless `code` is one of dgram's, whose text names a lost peer and the cause. */
+void require_loss(const char *call, int code);
+
+double peer_timeout(void);
+
+#endif

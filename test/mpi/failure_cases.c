@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Who is lost and who is not, and how a job ends. test_failure_cases.sh makes the faults. */
+#include "test/mpi/failure.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define CUT_DELAY_SECONDS 0.3
+#define COMMUNICATORS 100000
+
+static int large[LARGE_COUNT];
+
+static void return_errors(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+static int by_recv(int source)
+{
+    return MPI_Recv(NULL, 0, MPI_INT, source, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static int by_probe(int source)
+{
+    return MPI_Probe(source, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Slower than the guard's ticks. */
+static int by_polling(int source)
+{
+    int found;
+    int code;
+    MPI_Message message;
+    while ((code = MPI_Improbe(source, 0, MPI_COMM_WORLD, &found, &message, MPI_STATUS_IGNORE)) ==
+           MPI_SUCCESS) {
+        sleep_seconds(0.12);
+    }
+    return code;
+}
+
+static int by_ssend(int peer)
+{
+    return MPI_Ssend(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+}
+
+static int by_detaching(int peer)
+{
+    int bytes = sizeof(large) * 2;
+    void *buffer = allocate((size_t)bytes);
+    MPI_Buffer_attach(buffer, bytes);
+    REQUIRE(MPI_Bsend(large, LARGE_COUNT, MPI_INT, peer, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+    MPI_Buffer_detach(&buffer, &bytes);
+    free(buffer);
+    return MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+}
+
+/* Each rank waits for the victim in one way only, which alone must have it probed. */
+static void wait_in_own_way(double until_cut)
+{
+    static const struct {
+        int (*wait)(int peer);
+        bool wildcard;
+    } ways[] = {{by_recv, false},   {by_recv, true},   {by_probe, false},    {by_polling, false},
+                {by_polling, true}, {by_ssend, false}, {by_detaching, false}};
+    REQUIRE(world_size == COUNT_OF(ways) + 1);
+    return_errors();
+    double began = seconds_now();
+    require_loss("a wait",
+                 ways[world_rank].wait(ways[world_rank].wildcard ? MPI_ANY_SOURCE : VICTIM));
+    double took = seconds_now() - began;
+    if (took < peer_timeout() * 0.9 || took > until_cut + peer_timeout() + 1) {
+        fail("the error came after %.2f s", took);
+    }
+}
+
+/* The victim was cut off before the job began. */
+static void strangers(void)
+{
+    if (world_rank != VICTIM) {
+        wait_in_own_way(0);
+    }
+}
+
+/* Everything sent has been acknowledged by the time of the cut. */
+static void acquaintances(void)
+{
+    int numbers[2][16] = {0};
+    MPI_Alltoall(numbers[0], 1, MPI_INT, numbers[1], 1, MPI_INT, MPI_COMM_WORLD);
+    if (world_rank != VICTIM) {
+        wait_in_own_way(2 * CUT_DELAY_SECONDS);
+    } else {
+        sleep_seconds(CUT_DELAY_SECONDS);
+        lab("cut host=h%d", VICTIM + 1);
+    }
+}
+
+static void write_pid_file(void)
+{
+    char name[32];
+    snprintf(name, sizeof(name), "pid.%d", world_rank);
+    FILE *file = fopen(name, "w");
+    REQUIRE(file != NULL && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
+}
+
+/* Ranks 0 and 1 swap checked messages until the file "stop" appears, or they get an error. */
+static void exchange(void)
+{
+    static int inbox[LARGE_COUNT];
+    int code = MPI_SUCCESS;
+    int peer = !world_rank;
+    for (int round = 0, stop = false; code == MPI_SUCCESS && !stop; round++) {
+        if (round == 1) {
+            write_pid_file();
+        }
+        pattern_fill(large, sizeof(large), (uint64_t)round);
+        code = MPI_Sendrecv(large, LARGE_COUNT, MPI_INT, peer, 0, inbox, LARGE_COUNT, MPI_INT, peer,
+                            0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (code == MPI_SUCCESS) {
+            pattern_check(inbox, sizeof(inbox), (uint64_t)round);
+            stop = access("stop", F_OK) == 0;
+            code = MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+        }
+    }
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, text, &length);
+    printf("rank %d ended with %s\n", world_rank, text);
+}
+
+/* Another communicator returns errors, so the loss itself cannot end the job. */
+static void tolerant_library(void)
+{
+    MPI_Comm_set_errhandler(duplicate(MPI_COMM_WORLD), MPI_ERRORS_RETURN);
+}
+
+/* The witness's small message is lost, and nothing waits for it. */
+static void unheeded_send(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == WITNESS) {
+        lab("cut");
+        MPI_Send(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD);
+    }
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+}
+
+static void busy_peer(void)
+{
+    if (world_rank == VICTIM) {
+        for (double began = seconds_now(); seconds_now() - began < 3 * peer_timeout();) {
+        }
+        MPI_Recv(large, LARGE_COUNT, MPI_INT, WITNESS, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else if (world_rank == WITNESS) {
+        MPI_Send(large, LARGE_COUNT, MPI_INT, VICTIM, 0, MPI_COMM_WORLD);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* The victim waits on nobody during the cut. Once it is mended, only being told can fail it. */
+static void reappearance(void)
+{
+    return_errors();
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == WITNESS) {
+        sleep_seconds(CUT_DELAY_SECONDS);
+        lab("cut");
+        require_loss("Recv", by_recv(VICTIM));
+        lab("mend");
+        write_pid_file();
+        require_loss("Ssend after the mending", by_ssend(VICTIM));
+        return;
+    }
+    while (access("pid.0", F_OK) != 0) {
+        sleep_seconds(0.01);
+    }
+    double began = seconds_now();
+    require_loss("Ssend", by_ssend(WITNESS));
+    REQUIRE(seconds_now() - began < peer_timeout() * 0.9);
+}
+
+/* Only the communicator that a call was made on returns errors. */
+static void own_handler(void)
+{
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    MPI_Comm created;
+    MPI_Request request;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    if (world_rank == WITNESS) {
+        lab("cut");
+    }
+    for (int code = MPI_SUCCESS; code == MPI_SUCCESS;) {
+        MPI_Ibarrier(comm, &request);
+        code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_idup(comm, &created, &request);
+    require_loss("Comm_idup", MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)in;
+    (void)in_out;
+    (void)count;
+    (void)type;
+}
+
+/* Returns the bytes in use afterwards. */
+static size_t make_and_free(MPI_Comm parent, int count)
+{
+    for (int i = 0; i < count; i++) {
+        MPI_Comm comm = duplicate(parent);
+        MPI_Op op;
+        int number = 0;
+        MPI_Op_create(keep_first, true, &op);
+        MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, op, comm);
+        MPI_Op_free(&op);
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &number, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&comm);
+    }
+    return mallinfo2().uordblks;
+}
+
+/* Most have one member, which is quicker. The smallest leak in either kind is over 150 KiB. */
+static void many_communicators(void)
+{
+    size_t before = make_and_free(MPI_COMM_WORLD, COMMUNICATORS / 100);
+    make_and_free(MPI_COMM_WORLD, COMMUNICATORS / 20);
+    size_t after = make_and_free(MPI_COMM_SELF, COMMUNICATORS);
+    if (after > before + 128 * KIB) {
+        fail("%zu bytes were leaked", after - before);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {
+        {"strangers", strangers},         {"acquaintances", acquaintances},
+        {"return_errors", return_errors}, {"tolerant_library", tolerant_library},
+        {"exchange", exchange},           {"unheeded_send", unheeded_send},
+        {"busy_peer", busy_peer},         {"reappearance", reappearance},
+        {"own_handler", own_handler},     {"many_communicators", many_communicators},
+    };
+    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+}

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=bash
+#
+# What the failure tests share.
+# shellcheck source=test/mpi/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+export OMPI_MCA_btl_dgram_peer_timeout=1
+job_seconds=30
+
+# with_fake FUNCTION [ARGUMENT...]: jobs run on the fake provider, which `fake WORD...` then steers.
+with_fake() {
+    export OMPI_MCA_btl_dgram_provider=fake
+    export FI_PROVIDER_PATH=$build/test/fake/.libs DGRAM_FAKE_FILE=$PWD/fake-script
+    "$@"
+}
+
+fake_command() {
+    echo "echo $* >fake-script.new && mv fake-script.new fake-script"
+}
+
+fake() {
+    sh -c "$(fake_command "$@")"
+}
+
+expect_lines() {
+    local found
+    found=$(grep -Ec -- "$2" "$output") || true
+    ((found == $1)) || fail "$found lines have /$2/, not $1"
+}

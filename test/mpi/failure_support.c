@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "test/mpi/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define VALUE_KINDS 997
+
+MPI_Comm duplicate(MPI_Comm comm)
+{
+    MPI_Comm copy;
+    REQUIRE(MPI_Comm_dup(comm, &copy) == MPI_SUCCESS);
+    return copy;
+}
+
+MPI_Comm make_half(void)
+{
+    MPI_Comm half;
+    REQUIRE(MPI_Comm_split(MPI_COMM_WORLD, world_rank < world_size / 2, 0, &half) == MPI_SUCCESS);
+    return half;
+}
+
+int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined)
+{
+    int other_leader = world_rank < world_size / 2 ? world_size / 2 : 0;
+    return MPI_Intercomm_create(half, 0, bridge, other_leader, 0, joined);
+}
+
+int value_of(const trial_t *trial, int from, int to, int index)
+{
+    return VALUE_UNIT * (1 + (from * 131 + to * 17 + index + trial->round * 7) % VALUE_KINDS);
+}
+
+void fill_buffers(trial_t *trial, int blocks)
+{
+    for (int to = 0; to < blocks; to++) {
+        for (int i = 0; i < trial->count; i++) {
+            trial->in[to * trial->count + i] = value_of(trial, world_rank, to, i);
+        }
+    }
+    memset(trial->out, -1, (size_t)blocks * (size_t)trial->count * sizeof(int));
+}
+
+void check_block(const trial_t *trial, const int *block, int from, int to)
+{
+    for (int i = 0; i < trial->count; i++) {
+        if (block[i] != value_of(trial, from, to, i)) {
+            fail("%s succeeded with wrong data from rank %d, at %d", trial->name, from, i);
+        }
+    }
+}
+
+void require_loss(const char *call, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    int class;
+    MPI_Error_string(code, text, &length);
+    MPI_Error_class(code, &class);
+    if (class <= MPI_ERR_LASTCODE || strstr(text, "dgram lost rank ") == NULL) {
+        fail("%s returned %d (%s), not the loss of a peer", call, code, text);
+    }
+}
+
+double peer_timeout(void)
+{
+    const char *seconds = getenv("OMPI_MCA_btl_dgram_peer_timeout");
+    REQUIRE(seconds != NULL);
+    return strtod(seconds, NULL);
+}

@@ -1,0 +1,177 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# Which peers are lost and which are not, and how a job ends when one is.
+# shellcheck source=test/mpi/failure_lib.sh
+source "$(dirname "$0")/failure_lib.sh"
+
+# Long enough to tell a rank that probed the victim from one that was later told to.
+strangers() {
+    lab cut host=h8
+    OMPI_MCA_btl_dgram_peer_timeout=2 job -n 8 failure_cases strangers
+}
+
+acquaintances() {
+    OMPI_MCA_btl_dgram_peer_timeout=2 job -n 8 failure_cases acquaintances
+}
+
+# meanwhile COMMAND...: runs it once the job's two ranks are exchanging messages.
+meanwhile() {
+    {
+        until [[ -s pid.0 && -s pid.1 ]]; do
+            sleep 0.02
+        done
+        "$@"
+    } &
+}
+
+then_stop() {
+    "$@"
+    sleep 0.3
+    touch stop
+}
+
+carries_on_after() {
+    meanwhile then_stop "$@"
+    job -n 2 failure_cases return_errors exchange
+    wait $!
+    expect_lines 2 'ended with MPI_SUCCESS'
+}
+
+# is_lost_after CAUSE COMMAND...: rank 0 is the one that suffers a local fault.
+is_lost_after() {
+    meanwhile "${@:2}"
+    job -n 2 failure_cases return_errors exchange
+    expect_output "rank 0 ended with .*dgram lost rank 1 on h2: $1"
+    expect_output "rank 1 ended with .*dgram lost rank 0 on h1: "
+}
+
+# for_a_while SECONDS FAULT CURE
+for_a_while() {
+    $2
+    sleep "$1"
+    $3
+}
+
+refuse_sends() {
+    lab on h1 nft 'table inet refuse {
+        chain out { type filter hook output priority 0; meta l4proto udp drop; }
+    }'
+}
+
+allow_sends() {
+    lab on h1 nft delete table inet refuse
+}
+
+passing_send_failures() {
+    for_a_while 0.3 refuse_sends allow_sends
+    sleep 0.3
+    for_a_while 0.3 "lab on h1 ip route add unreachable 10.77.0.2" \
+        "lab on h1 ip route del unreachable 10.77.0.2"
+}
+
+passing_provider_errors() {
+    local enobufs=105
+    for_a_while 0.3 "fake error=$enobufs send_refusals=forever" "fake send_refusals=0"
+    sleep 0.3
+    fake send_errors=3 receive_errors=3 cq_errors=3 eq_errors=1
+}
+
+blackout() {
+    unset OMPI_MCA_btl_dgram_peer_timeout
+    carries_on_after for_a_while 20 "lab cut" "lab mend"
+}
+
+signal_ranks() {
+    local pids
+    mapfile -t pids < <(cat "${@:2}")
+    kill "-$1" "${pids[@]}"
+}
+
+# suspend PID-FILE...
+suspend_ranks() {
+    for_a_while 2 "signal_ranks STOP $*" "signal_ranks CONT $*"
+}
+
+stopped_neighbour() {
+    btl=dgram,vader,self
+    OMPI_MCA_coll_base_verbose=10 carries_on_after suspend_ranks pid.1
+    expect_output 'coll:dgram: guarding'
+}
+
+data_port_cut() {
+    export OMPI_MCA_btl_dgram_port_min=7000 OMPI_MCA_btl_dgram_port_range=2
+    is_lost_after timeout lab cut port=7000
+}
+
+expect_one_message() {
+    expect_lines 1 'dgram lost contact'
+    expect_output 'This rank: +rank [01] on h[12]'
+    expect_output 'Peer: +rank [01] on h[12]'
+    expect_output 'Cause: +timeout'
+    expect_output '10\.77\.0\.[12]:.* -> 10\.77\.0\.[12]:'
+    expect_output 'debugger'
+    expect_output 'btl_dgram_peer_timeout'
+    expect_no_output 'An error occurred|Process received signal'
+}
+
+# ends_the_job MPIRUN-ARGUMENT...
+ends_the_job() {
+    job_seconds=10
+    meanwhile lab cut
+    failing_job -n 2 "$@"
+    expect_one_message
+}
+
+stays_out() {
+    export OMPI_MCA_coll_base_verbose=10
+    btl=tcp,self job -n 2 collectives barrier
+    expect_output 'coll:dgram: staying out: btl/dgram is not in use'
+    OMPI_MCA_pml=cm job -n 2 --mca mtl ofi --mca mtl_ofi_provider_include 'tcp;ofi_rxm' \
+        collectives barrier
+    expect_output 'coll:dgram: staying out: the PML is not ob1'
+}
+
+many_communicators() {
+    btl=dgram,vader,self
+    job -n 2 failure_cases many_communicators
+}
+
+example_saves_its_state() {
+    {
+        until [[ -e output ]] && grep -q '^step' output; do
+            sleep 0.02
+        done
+        lab cut host=h3
+    } &
+    job -n 3 "$build/examples/survive"
+    expect_lines 3 'dgram lost rank .*; saved step [0-9]+ in state\.[012]$'
+    [[ -s state.0 && -s state.1 && -s state.2 ]] || fail "a rank saved nothing"
+}
+
+check "each kind of wait finds a peer lost that it never spoke to" --hosts 8 -- strangers
+check "each kind of wait finds a peer lost that owes no ACK" --hosts 8 -- acquaintances
+check "a peer that reappears is told that it was lost" -- job -n 2 failure_cases reappearance
+check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
+check "a cut of the data port alone is a loss" -- data_port_cut
+check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
+check "a lasting completion error is named as one" -- \
+    with_fake is_lost_after 'provider error' fake rank=0 send_errors=forever receive_errors=forever
+
+check "sends that fail for a moment are no loss" -- carries_on_after passing_send_failures
+check "passing provider errors are no loss" -- with_fake carries_on_after passing_provider_errors
+check "a blackout of 20 s is no loss" -- blackout
+check "a suspended job loses nobody" -- carries_on_after suspend_ranks pid.0 pid.1
+check "a rank that computes is not lost" --hosts 3 -- job -n 3 failure_cases busy_peer
+check "a stopped rank on shared memory is not lost" --hosts 1 -- stopped_neighbour
+
+check "by default a loss ends the job with one message" -- ends_the_job failure_cases exchange
+check "so it does if only another communicator returns errors" -- \
+    ends_the_job failure_cases tolerant_library exchange
+check "so it does if nothing waits on the peer" -- ends_the_job failure_cases unheeded_send
+check "so it does without coll/dgram" -- \
+    ends_the_job --mca coll ^dgram failure_cases return_errors exchange
+
+check "coll/dgram stays out without dgram or ob1" -- stays_out
+check "100,000 communicators leak nothing" --hosts 1 -- many_communicators
+check "the example saves its state" --hosts 3 -- example_saves_its_state
