@@ -29,8 +29,8 @@ COMPONENT_LINKS =
 provider_LTLIBRARIES =
 bin_PROGRAMS =
 dist_help_DATA =
-dist_man_MANS =
-EXTRA_DIST = LICENSE VERSION autogen.pl config/debian-source docs
+dist_man_MANS = docs/man/dgram.7
+EXTRA_DIST = LICENSE VERSION autogen.pl config/debian-source docs debian
 
 # TESTS need no network: "make check" runs them. Programs for the lab are only check_PROGRAMS.
 check_PROGRAMS =

@@ -14,7 +14,7 @@ change_the_network() {
     local losses=(0.1 1 1 3 10 20) turn host rail loss
     RANDOM=1
     for ((turn = 0; turn < SOAK_SECONDS; turn++)); do
-        host=h$((RANDOM % LAB_HOSTS + 1)) rail=$((RANDOM % 2)) loss=${losses[RANDOM % 6]}
+        host=h$((RANDOM % ${LAB_HOSTS?} + 1)) rail=$((RANDOM % 2)) loss=${losses[RANDOM % 6]}
         case $((turn % 8)) in
         1 | 5) lab loss "$loss" ;;
         2) lab cut "rail=$rail" ;;
