@@ -39,6 +39,7 @@ TESTS =
 
 include opal/dgram/util/Makefile.include
 include opal/dgram/protocol/Makefile.include
+include opal/dgram/rma/Makefile.include
 include opal/dgram/fastudp/Makefile.include
 include opal/dgram/fabric/Makefile.include
 include opal/dgram/transport/Makefile.include

@@ -13,6 +13,8 @@
     X(messages_received, "Messages received whole")                                        \
     X(bytes_sent, "Bytes in the messages sent")                                            \
     X(bytes_received, "Bytes in the messages received")                                    \
+    X(one_sided_started, "One-sided operations started on other processes")                \
+    X(one_sided_served, "Requests of one-sided operations served for other processes")     \
     X(packets_sent, "Packets sent with data, resent ones included")                        \
     X(packets_received, "Packets received with data")                                      \
     X(packets_resent, "Packets sent with data that had been sent before")                  \

@@ -4,6 +4,7 @@
 #include "opal/dgram/protocol/liveness.h"
 #include "opal/dgram/protocol/output.h"
 #include "opal/dgram/transport/background.h"
+#include "opal/dgram/transport/one_sided.h"
 #include "opal/dgram/transport/pump.h"
 
 #define BURST_SPAN (50 * DGRAM_US)
@@ -51,6 +52,22 @@ bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
     return finished;
 }
 
+dgram_start_t dgram_transport_start(dgram_transport_t *transport, dgram_peer_t *peer,
+                                    dgram_operation_t *operation)
+{
+    enter(transport);
+    dgram_start_t outcome = dgram_rma_start(&transport->rma, peer, operation);
+    if (outcome == DGRAM_START_OK && peer != NULL) {
+        if (in_burst(transport, peer) && !fills_a_train(transport, peer)) {
+            transport->holding = true;
+        } else {
+            dgram_pump_write_peer(transport, peer);
+        }
+    }
+    dgram_background_unlock(transport);
+    return outcome;
+}
+
 void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer)
 {
     enter(transport);
@@ -82,6 +99,7 @@ static bool take_news(dgram_transport_t *transport, news_t *news)
     if (news->tick) {
         transport->tick_at = transport->now + DGRAM_TICK;
         dgram_liveness_next_round(node);
+        dgram_rma_await(&transport->rma, transport->now);
     }
     return news->tick || !dgram_list_empty(&news->received) || !dgram_list_empty(&news->finished) ||
            !dgram_list_empty(&news->lost);
@@ -126,6 +144,25 @@ static int deliver(dgram_transport_t *transport, const dgram_handler_t *handler)
     return events;
 }
 
+/* Apart from deliver(), because a completion may itself wait for progress. */
+static int report_operations(dgram_transport_t *transport)
+{
+    if (dgram_list_empty(&transport->rma.completed)) {
+        return 0;
+    }
+    int events = 0;
+    dgram_list_t completed;
+    take_list(&completed, &transport->rma.completed);
+    dgram_background_unlock(transport);
+    DGRAM_LIST_FOREACH (link, &completed) {
+        dgram_operation_t *operation = DGRAM_CONTAINER(link, dgram_operation_t, link);
+        operation->completed(operation);
+        events++;
+    }
+    dgram_background_lock(transport);
+    return events;
+}
+
 int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t *handler)
 {
     bool engaged = atomic_load_explicit(&transport->engaged, memory_order_relaxed);
@@ -137,6 +174,7 @@ int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t
     if (engaged) {
         transport->progressed_at = transport->now;
     }
+    events += report_operations(transport);
     /* Delivering first gives a reply the chance to carry the ACK. */
     events += deliver(transport, handler);
     if (dgram_node_has_output(&transport->node)) {

@@ -159,9 +159,12 @@ static void renew(dgram_transport_t *transport)
     }
 }
 
-static void run_timers(dgram_transport_t *transport)
+static void after_reading(dgram_transport_t *transport)
 {
     dgram_liveness_expire(&transport->node, transport->now);
+    if (dgram_rma_has_work(&transport->node)) {
+        dgram_rma_serve(&transport->rma);
+    }
     if (transport->now >= transport->renew_at) {
         renew(transport);
     }
@@ -177,14 +180,14 @@ size_t dgram_pump_read(dgram_transport_t *transport)
     if (now >= transport->cold_at + (trains > 0 ? COLD_DELAY_MAX : 0)) {
         trains += poll_cold(transport, ports);
     }
-    run_timers(transport);
+    after_reading(transport);
     return trains;
 }
 
 size_t dgram_pump_read_all(dgram_transport_t *transport)
 {
     size_t trains = poll_ports(transport, (uint32_t)((UINT64_C(1) << transport->port_count) - 1));
-    run_timers(transport);
+    after_reading(transport);
     return trains;
 }
 

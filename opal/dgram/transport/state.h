@@ -4,6 +4,7 @@
 #ifndef DGRAM_STATE_H
 #define DGRAM_STATE_H
 
+#include "opal/dgram/rma/rma.h"
 #include "opal/dgram/transport/transport.h"
 
 #include <pthread.h>
@@ -64,6 +65,7 @@ struct dgram_transport {
     dgram_link_t link;
     dgram_background_t background;
     dgram_node_t node;
+    dgram_rma_t rma;
     dgram_port_t port[DGRAM_PORTS_MAX];
     dgram_trouble_t trouble[DGRAM_RAILS_MAX];
     dgram_rails_t rails;

@@ -35,6 +35,7 @@ static bool start(dgram_transport_t *transport, dgram_text_t *why)
     dgram_pump_init(transport);
     int error = getentropy(&config.contact.key, sizeof config.contact.key) == 0 ? 0 : errno;
     dgram_node_init(&transport->node, &config, &transport->link);
+    dgram_rma_init(&transport->rma, &transport->node);
     if (error != 0) {
         dgram_text_add(why, "No random key can be drawn: %s.", strerror(error));
         return false;
@@ -103,6 +104,7 @@ void dgram_transport_close(dgram_transport_t *transport)
 {
     dgram_background_stop(transport);
     dgram_peers_destroy(&transport->node);
+    dgram_rma_destroy(&transport->rma);
     dgram_rails_close(&transport->rails);
     for (size_t rail = 0; rail < DGRAM_RAILS_MAX; rail++) {
         free(transport->trouble[rail].line);

@@ -17,6 +17,10 @@
 #define MCA_BTL_DGRAM_MODEX_SCOPE PMIX_GLOBAL
 typedef size_t mca_btl_dgram_modex_length_t;
 
+#define MCA_BTL_DGRAM_REMOTE_COMPLETION MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION
+#define MCA_BTL_DGRAM_OSC_NEEDS_MENDING false
+#define MCA_BTL_DGRAM_OSC_EMULATES true /* one-sided operations, over sends */
+
 static inline void mca_btl_dgram_dispatch(mca_btl_base_module_t *module,
                                           struct mca_btl_base_endpoint_t *endpoint,
                                           mca_btl_base_tag_t tag, mca_btl_base_segment_t *segment)
@@ -79,6 +83,10 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
 
 #define MCA_BTL_DGRAM_MODEX_SCOPE OPAL_PMIX_GLOBAL
 typedef int32_t mca_btl_dgram_modex_length_t;
+
+#define MCA_BTL_DGRAM_REMOTE_COMPLETION 0
+#define MCA_BTL_DGRAM_OSC_NEEDS_MENDING true
+#define MCA_BTL_DGRAM_OSC_EMULATES false
 
 static inline void mca_btl_dgram_dispatch(mca_btl_base_module_t *module,
                                           struct mca_btl_base_endpoint_t *endpoint,

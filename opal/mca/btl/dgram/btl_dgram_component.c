@@ -5,6 +5,7 @@
 #include "opal/mca/btl/dgram/btl_dgram_fallback.h"
 #include "opal/mca/btl/dgram/btl_dgram_frag.h"
 #include "opal/mca/btl/dgram/btl_dgram_params.h"
+#include "opal/mca/btl/dgram/btl_dgram_rdma.h"
 #include "opal/mca/btl/dgram/btl_dgram_stats.h"
 #include "opal/mca/btl/dgram/btl_dgram_version.h"
 
@@ -52,6 +53,7 @@ void mca_btl_dgram_shut_down(void)
     mca_btl_dgram_transport = NULL;
     mca_btl_dgram_endpoints_free();
     mca_btl_dgram_frags_close();
+    mca_btl_dgram_rdma_close();
 }
 
 static int component_close(void)
@@ -82,6 +84,7 @@ static dgram_open_status_t open_transport(dgram_text_t *why)
     if (status != DGRAM_OPEN_OK) {
         return status;
     }
+    mca_btl_dgram_rdma_open();
     if (!mca_btl_dgram_frags_open() || !mca_btl_dgram_endpoint_publish()) {
         dgram_text_add(why, "Its addresses cannot be published, or memory ran out.");
         mca_btl_dgram_shut_down();
@@ -108,9 +111,10 @@ static mca_btl_base_module_t **component_init(int *module_count, bool progress_t
     if (!mca_btl_dgram_fallback_prepare(status != DGRAM_OPEN_OK ? why.chars : NULL)) {
         return NULL;
     }
-    mca_btl_base_module_t **modules = malloc(sizeof(mca_btl_base_module_t *));
+    mca_btl_base_module_t **modules = calloc(2, sizeof(mca_btl_base_module_t *));
     if (modules != NULL) {
         modules[(*module_count)++] = &mca_btl_dgram_module;
+        modules[(*module_count)++] = &mca_btl_dgram_rdma_module;
     }
     return modules;
 }

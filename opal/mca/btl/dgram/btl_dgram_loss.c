@@ -5,6 +5,7 @@
 #include "opal/mca/btl/dgram/btl_dgram_verdict.h"
 
 #include "opal/dgram/transport/diagnosis.h"
+#include "opal/dgram/transport/one_sided.h"
 
 #include <assert.h>
 
@@ -67,11 +68,13 @@ static bool record_loss(mca_btl_dgram_endpoint_t *endpoint)
     return endpoint->loss.summary != NULL;
 }
 
+/* A window cannot return an error: osc/rdma would hang, or take it for success. */
 void mca_btl_dgram_verdict_lost(dgram_peer_t *peer)
 {
     const mca_btl_dgram_listener_t *current = listener;
     mca_btl_dgram_endpoint_t *endpoint = mca_btl_dgram_endpoint_for_peer(peer);
-    if (endpoint == NULL || !record_loss(endpoint) || current == NULL) {
+    if (endpoint == NULL || !record_loss(endpoint) || current == NULL ||
+        dgram_transport_depends_on(mca_btl_dgram_transport, peer)) {
         abort_over(peer, endpoint != NULL ? endpoint->label : "another rank");
     }
     current->lost(&endpoint->loss);
