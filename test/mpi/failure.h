@@ -14,9 +14,9 @@
 #define WITNESS 0
 #define VICTIM (world_size - 1)
 
-/* In ints: well within the eager limit, and just over it. */
+/* In ints: within the eager limit that failure_lib.sh sets, and a rendezvous of three pieces. */
 #define SMALL_COUNT 24
-#define LARGE_COUNT 36000
+#define LARGE_COUNT 12000
 
 typedef struct trial trial_t;
 

@@ -6,6 +6,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 export OMPI_MCA_btl_dgram_peer_timeout=1
+export OMPI_MCA_btl_dgram_eager_limit=16384 OMPI_MCA_btl_dgram_max_send_size=16384
 job_seconds=30
 
 # with_fake FUNCTION [ARGUMENT...]: jobs run on the fake provider, which `fake WORD...` then steers.
