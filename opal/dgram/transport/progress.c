@@ -58,11 +58,7 @@ dgram_start_t dgram_transport_start(dgram_transport_t *transport, dgram_peer_t *
     enter(transport);
     dgram_start_t outcome = dgram_rma_start(&transport->rma, peer, operation);
     if (outcome == DGRAM_START_OK && peer != NULL) {
-        if (in_burst(transport, peer) && !fills_a_train(transport, peer)) {
-            transport->holding = true;
-        } else {
-            dgram_pump_write_peer(transport, peer);
-        }
+        dgram_pump_write_peer(transport, peer, in_burst(transport, peer));
     }
     dgram_background_unlock(transport);
     return outcome;
