@@ -2,11 +2,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 #
 # Jobs that may use tcp: all ranks must use dgram, or all must do without it.
-# shellcheck source=test/mpi/lib.sh
-source "$(dirname "$0")/lib.sh"
+# shellcheck source=test/mpi/networks.sh
+source "$(dirname "$0")/networks.sh"
 
 btl=dgram,tcp,self
-job_seconds=20
 # Open MPI would otherwise hide a warning that came twice.
 export OMPI_MCA_orte_base_help_aggregate=0 OMPI_MCA_opal_base_help_aggregate=0
 
@@ -37,11 +36,8 @@ blocked() {
 
 # Were both hosts to probe, each would open its firewall to the other's first rank alone.
 stateful_firewalls() {
-    local host
-    for host in h1 h2; do
-        lab on $host nft 'table inet wall { chain in { type filter hook input priority 0;
-            ct state established accept; meta l4proto udp reject; }; }'
-    done
+    firewall h1 'ct state established accept; meta l4proto udp reject'
+    firewall h2 'ct state established accept; meta l4proto udp reject'
     job -n 4 "${on_demand[@]}" networks exchange
     expect_fallback ': refused'
 }
