@@ -43,6 +43,15 @@ source_address_is_translated() {
     expect_path 1 ' -> 10.77.0.101:2[0-9]{4} .* in use'
 }
 
+# Only a pair of addresses from different rails answers at first, and that takes both hosts' cards.
+rails_come_up_late() {
+    firewall h2 'meta l4proto udp ip saddr . ip daddr != { 10.77.0.1 . 10.77.1.2 } drop'
+    start_stream
+    lab on h2 nft flush ruleset
+    eventually grep -q 'h2: eth1 10.77.1.1:[0-9]* -> 10.77.1.2.* in use' "$output"
+    stop_stream
+}
+
 only_ipv6() {
     runs_silently 2 networks exchange
     expect_path 0 ' -> \[fd77::2\]:.* in use'
@@ -161,6 +170,7 @@ check "dead cards share a subnet" --rails 2 -- dead_cards_share_a_subnet
 check "/32 addresses behind a router" --rails 2 -- behind_a_router 32
 check "different subnets" --rails 2 -- behind_a_router 24
 check "a source address that was not published" -- source_address_is_translated
+check "rails that come up late are all used" --rails 2 -- rails_come_up_late
 check "only IPv6" --family 6 -- only_ipv6
 check "IPv4 beside link-local and unroutable IPv6" -- unroutable_ipv6
 check "only loopback" --hosts 1 -- only_loopback

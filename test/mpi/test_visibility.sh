@@ -44,7 +44,9 @@ every_obstacle_is_named() {
 
 one_way_only() {
     lab cut from=h1 proto=udp
-    no_path -n 1 networks greet : -n 1 env OMPI_MCA_btl_dgram_connect_timeout=9 networks greet
+    # shellcheck disable=SC2016
+    no_path -n 2 sh -c '[ "$PMIX_RANK" = 0 ] || export OMPI_MCA_btl_dgram_connect_timeout=9
+        exec networks greet'
     expect_obstacle 0 'one way only'
 }
 

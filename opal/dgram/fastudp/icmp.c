@@ -7,6 +7,7 @@
 #include "opal/dgram/fastudp/objects.h"
 
 #include <errno.h>
+#include <netinet/ip_icmp.h>
 #include <time.h>
 #include <linux/errqueue.h>
 
@@ -45,6 +46,16 @@ static bool find_icmp(struct msghdr *message, struct sock_extended_err *error)
     return false;
 }
 
+/* For IPv4, Linux reports a firewall's "administratively prohibited" as if there were no route. */
+static int errno_of(const struct sock_extended_err *error)
+{
+    bool prohibited = error->ee_origin == SO_EE_ORIGIN_ICMP &&
+                      error->ee_type == ICMP_DEST_UNREACH &&
+                      (error->ee_code == ICMP_NET_ANO || error->ee_code == ICMP_HOST_ANO ||
+                       error->ee_code == ICMP_PKT_FILTERED);
+    return prohibited ? EACCES : (int)error->ee_errno;
+}
+
 static void report(fastudp_endpoint_t *endpoint, const struct sock_extended_err *error,
                    const union fi_fastudp_address *destination)
 {
@@ -53,7 +64,7 @@ static void report(fastudp_endpoint_t *endpoint, const struct sock_extended_err 
     }
     fastudp_operation_t *notice = fastudp_operation_take(&endpoint->icmp_pool, FI_FASTUDP_ICMP);
     notice->address = *destination;
-    fastudp_complete(endpoint->send_cq, notice, (int)error->ee_errno);
+    fastudp_complete(endpoint->send_cq, notice, errno_of(error));
     notice->provider_error = FASTUDP_ICMP_ERRNO | error->ee_type << 8 | error->ee_code;
 }
 

@@ -66,7 +66,11 @@ static void take_reply(const packet_t *packet, dgram_peer_t *peer, dgram_path_t 
     }
     uint8_t seen = reply_flag(packet->lane.channel);
     if (packet->lane.channel == DGRAM_DATA_CHANNEL) {
+        uint16_t bytes_before = path->mtu.bytes;
         dgram_mtu_probe_answered(&path->mtu, probe->echoed_bytes);
+        if (path->in_use && path->mtu.bytes != bytes_before) {
+            dgram_routes_announce(peer);
+        }
         seen = probe->echoed_bytes >= DGRAM_BASE_PACKET_BYTES ? seen : DGRAM_SEEN_TINY_REPLY;
     }
     bool first_contact = !peer->reachable || peer->data_sent_at == 0;

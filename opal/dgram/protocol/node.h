@@ -28,7 +28,7 @@ typedef struct dgram_link {
                  size_t length, size_t packet_bytes);
     dgram_destination_t (*resolve)(struct dgram_link *link, uint8_t rail,
                                    const dgram_address_t *address);
-    /* Tells that a path came into use or went out of it. May be NULL. */
+    /* Tells that a path came into use, went out of it, or changed size. May be NULL. */
     void (*paths_changed)(struct dgram_link *link, const dgram_peer_t *peer);
 } dgram_link_t;
 

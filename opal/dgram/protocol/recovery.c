@@ -68,6 +68,7 @@ static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t 
     dgram_list_move_all(&peer->resends, &verdict->lost);
     if (dgram_mtu_packet_lost(&path->mtu, largest)) {
         node->counters.mtu_black_holes++;
+        dgram_routes_announce(peer);
     }
 }
 

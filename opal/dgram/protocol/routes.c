@@ -84,7 +84,10 @@ bool dgram_routes_shadowed(const dgram_peer_t *peer, const dgram_path_t *path)
 {
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         const dgram_path_t *other = dgram_path_of(link);
-        if (other != path && other->in_use &&
+        if (other == path) {
+            break;
+        }
+        if (other->in_use &&
             (other->local.card == path->local.card || other->remote.card == path->remote.card ||
              peer->node->config.contact.rail[other->local.rail].traits.loopback)) {
             return true;
@@ -124,6 +127,11 @@ void dgram_routes_elect(dgram_peer_t *peer)
         peer->reachable = true;
         fail_over(peer);
     }
+    dgram_routes_announce(peer);
+}
+
+void dgram_routes_announce(const dgram_peer_t *peer)
+{
     dgram_link_t *link = peer->node->link;
     if (link->paths_changed != NULL) {
         link->paths_changed(link, peer);

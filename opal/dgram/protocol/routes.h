@@ -18,7 +18,10 @@ void dgram_routes_search(dgram_peer_t *peer);
 /* Call when a path is proven, stalls or recovers. Data on a stalled path moves to the others. */
 void dgram_routes_elect(dgram_peer_t *peer);
 
-/* Whether a path in use shares a card with this one, which could then add nothing. */
+/* Tells the layer above that the paths, or their packet sizes, have changed. */
+void dgram_routes_announce(const dgram_peer_t *peer);
+
+/* Whether a better path in use shares a card with this one, which could then add nothing. */
 bool dgram_routes_shadowed(const dgram_peer_t *peer, const dgram_path_t *path);
 
 #endif

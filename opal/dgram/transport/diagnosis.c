@@ -13,6 +13,9 @@
 
 #define FAULT_LOG_INTERVAL DGRAM_SECOND
 
+/* Leaves room in a text for one more path, and for a sentence in front. */
+#define LIST_BYTES (DGRAM_TEXT_BYTES - 600)
+
 static void describe_peer(const dgram_peer_t *peer, dgram_text_t *text)
 {
     if (peer->owner != NULL) {
@@ -22,38 +25,64 @@ static void describe_peer(const dgram_peer_t *peer, dgram_text_t *text)
     }
 }
 
-static const char *obstacle(const dgram_path_t *path)
+static bool is_routing_error(int error)
 {
+    return error == ENETUNREACH || error == EHOSTUNREACH;
+}
+
+dgram_obstacle_t dgram_obstacle_of(const dgram_path_t *path)
+{
+    if (dgram_path_proven(path)) {
+        return DGRAM_OBSTACLE_STOPPED;
+    }
     if (path->seen & DGRAM_SEEN_DATA_REPLY) {
-        return "the second (priority) port does not answer";
+        return DGRAM_OBSTACLE_PRIORITY_PORT;
     }
     if (path->seen & DGRAM_SEEN_TINY_REPLY) {
-        return "only small packets pass";
+        return DGRAM_OBSTACLE_SIZE;
     }
     if (path->seen & DGRAM_SEEN_PRIORITY_REPLY) {
-        return "the first (data) port does not answer";
+        return DGRAM_OBSTACLE_DATA_PORT;
     }
-    if (path->error == ENETUNREACH || (path->error == EHOSTUNREACH && !path->seen)) {
-        return "no route";
+    if (is_routing_error(path->error) && !path->seen) {
+        return DGRAM_OBSTACLE_NO_ROUTE;
     }
     if (path->error == ECONNREFUSED || path->error == EACCES || path->error == EPERM) {
-        return "refused";
+        return DGRAM_OBSTACLE_REFUSED;
     }
-    return path->seen & DGRAM_SEEN_PROBE ? "one way only: its probes arrive, ours do not"
-                                         : "no answer";
+    if (path->attempts == 0) {
+        return DGRAM_OBSTACLE_UNTRIED;
+    }
+    return path->seen & DGRAM_SEEN_PROBE ? DGRAM_OBSTACLE_ONE_WAY : DGRAM_OBSTACLE_NO_ANSWER;
+}
+
+const char *dgram_obstacle_phrase(dgram_obstacle_t obstacle)
+{
+    static const char *const phrases[DGRAM_OBSTACLES] = {
+        [DGRAM_OBSTACLE_UNTRIED] = "not tried from this end",
+        [DGRAM_OBSTACLE_NO_ROUTE] = "no route",
+        [DGRAM_OBSTACLE_NO_ANSWER] = "no answer",
+        [DGRAM_OBSTACLE_REFUSED] = "refused",
+        [DGRAM_OBSTACLE_ONE_WAY] = "one way only: its probes arrive, ours do not",
+        [DGRAM_OBSTACLE_DATA_PORT] = "the first (data) port does not answer",
+        [DGRAM_OBSTACLE_PRIORITY_PORT] = "the second (priority) port does not answer",
+        [DGRAM_OBSTACLE_SIZE] = "only small packets pass",
+        [DGRAM_OBSTACLE_STOPPED] = "worked, then stopped answering",
+    };
+    return phrases[obstacle];
 }
 
 static void describe_state(const dgram_peer_t *peer, const dgram_path_t *path, dgram_text_t *text)
 {
-    if (!dgram_path_proven(path)) {
-        dgram_text_add(text, "%s", obstacle(path));
-    } else if (path->stalled) {
-        dgram_text_add(text, "worked, then stopped answering");
+    if (!dgram_path_proven(path) || path->stalled) {
+        dgram_text_add(text, "%s", dgram_obstacle_phrase(dgram_obstacle_of(path)));
     } else {
         const char *use = path->in_use ? "in use" : "spare";
-        dgram_text_add(text, "%s, packets of %u bytes, round trip %.1f us",
-                       dgram_peer_lost(peer) ? "worked" : use, path->mtu.bytes,
-                       path->rtt.smoothed / (double)DGRAM_US);
+        dgram_text_add(text, "%s, packets of %u bytes", dgram_peer_lost(peer) ? "worked" : use,
+                       path->mtu.bytes);
+        if (path->rtt.smoothed != 0) {
+            dgram_text_add(text, ", round trip %.1f us", path->rtt.smoothed / (double)DGRAM_US);
+        }
     }
     if (path->error != 0) {
         dgram_text_add(text, " (%s)", dgram_strerror(path->error));
@@ -163,7 +192,7 @@ static const dgram_path_t *path_with_provider_error(const dgram_peer_t *peer)
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         const dgram_path_t *path = dgram_path_of(link);
         bool mattered = dgram_path_proven(path) ||
-                        (peer->state == DGRAM_PEER_UNREACHABLE && path->error != ENETUNREACH);
+                        (peer->state == DGRAM_PEER_UNREACHABLE && !is_routing_error(path->error));
         if (path->error != 0 && !path->error_is_remote && mattered) {
             return path;
         }
@@ -191,6 +220,27 @@ static void describe_cause(const dgram_transport_t *transport, const dgram_peer_
     }
 }
 
+static void list_paths(const dgram_transport_t *transport, const dgram_peer_t *peer,
+                       dgram_text_t *text)
+{
+    unsigned left_out = 0;
+    DGRAM_LIST_FOREACH (link, &peer->paths) {
+        if (text->length >= LIST_BYTES) {
+            left_out++;
+            continue;
+        }
+        dgram_text_add(text, "  ");
+        describe_path(transport, peer, dgram_path_of(link), text);
+        dgram_text_add(text, "\n");
+    }
+    if (left_out > 0) {
+        dgram_text_add(text, "  and %u less likely pairs of addresses\n", left_out);
+    }
+    if (dgram_list_empty(&peer->paths)) {
+        dgram_text_add(text, "  none: " DGRAM_NO_CANDIDATE_PHRASE "\n");
+    }
+}
+
 void dgram_diagnose(dgram_transport_t *transport, const dgram_peer_t *peer,
                     dgram_diagnosis_t *diagnosis)
 {
@@ -206,13 +256,6 @@ void dgram_diagnose(dgram_transport_t *transport, const dgram_peer_t *peer,
     } else {
         describe_cause(transport, peer, &diagnosis->cause);
     }
-    DGRAM_LIST_FOREACH (link, &peer->paths) {
-        dgram_text_add(&diagnosis->details, "  ");
-        describe_path(transport, peer, dgram_path_of(link), &diagnosis->details);
-        dgram_text_add(&diagnosis->details, "\n");
-    }
-    if (dgram_list_empty(&peer->paths)) {
-        dgram_text_add(&diagnosis->details, "  none: the two have no address family in common\n");
-    }
+    list_paths(transport, peer, &diagnosis->details);
     dgram_background_unlock(transport);
 }

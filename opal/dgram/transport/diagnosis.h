@@ -8,6 +8,26 @@
 
 #include <stdio.h>
 
+#define DGRAM_NO_CANDIDATE_PHRASE "the two have no address family in common"
+
+/* Why a path carries nothing. The later ones came nearer to working. */
+typedef enum dgram_obstacle {
+    DGRAM_OBSTACLE_UNTRIED,
+    DGRAM_OBSTACLE_NO_ROUTE,
+    DGRAM_OBSTACLE_NO_ANSWER,
+    DGRAM_OBSTACLE_REFUSED,
+    DGRAM_OBSTACLE_ONE_WAY,
+    DGRAM_OBSTACLE_DATA_PORT,
+    DGRAM_OBSTACLE_PRIORITY_PORT,
+    DGRAM_OBSTACLE_SIZE,
+    DGRAM_OBSTACLE_STOPPED,
+    DGRAM_OBSTACLES
+} dgram_obstacle_t;
+
+/* For a path that does not work. */
+dgram_obstacle_t dgram_obstacle_of(const dgram_path_t *path);
+const char *dgram_obstacle_phrase(dgram_obstacle_t obstacle);
+
 typedef struct dgram_diagnosis {
     bool provider_error;
     dgram_text_t cause;   /* a phrase, such as "it was silent for 60 s" */

@@ -3,9 +3,8 @@
 #include "opal/dgram/transport/survey.h"
 
 #include "opal/dgram/transport/background.h"
+#include "opal/dgram/transport/diagnosis.h"
 #include "opal/dgram/transport/pump.h"
-
-#include <errno.h>
 
 #define PAUSE (100 * DGRAM_US)
 
@@ -46,12 +45,6 @@ size_t dgram_survey_seek(dgram_transport_t *transport, dgram_peer_t *const *peer
     return pathless;
 }
 
-/* Any answer says more than an error, and an error more than silence. */
-static unsigned promise_of(const dgram_path_t *path)
-{
-    return 2U * (unsigned)__builtin_popcount(path->seen) + (path->error == ECONNREFUSED);
-}
-
 bool dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer, dgram_path_t *copy)
 {
     dgram_background_lock(transport);
@@ -59,7 +52,7 @@ bool dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer, d
     bool works = best != NULL && !dgram_peer_lost(peer);
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         const dgram_path_t *path = dgram_path_of(link);
-        if (!works && (best == NULL || promise_of(path) > promise_of(best))) {
+        if (!works && (best == NULL || dgram_obstacle_of(path) > dgram_obstacle_of(best))) {
             best = path;
         }
     }
@@ -73,4 +66,9 @@ void dgram_survey_vouch(dgram_transport_t *transport, dgram_peer_t *peer)
     dgram_background_lock(transport);
     peer->reachable = true;
     dgram_background_unlock(transport);
+}
+
+const dgram_contact_t *dgram_survey_rails(const dgram_transport_t *transport)
+{
+    return &transport->node.config.contact;
 }

@@ -26,4 +26,7 @@ bool dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer, d
 /* Says that the peer's host is known to answer, so that only peer_timeout applies to the peer. */
 void dgram_survey_vouch(dgram_transport_t *transport, dgram_peer_t *peer);
 
+/* This end's rails, with their names. */
+const dgram_contact_t *dgram_survey_rails(const dgram_transport_t *transport);
+
 #endif

@@ -35,7 +35,10 @@ static int component_register(void)
         return OPAL_ERR_NOT_AVAILABLE;
     }
     mca_btl_dgram_stats_register();
-    return mca_btl_dgram_params_register();
+    mca_base_component_t *component = &mca_btl_dgram_component.btl_version;
+    int status = mca_btl_dgram_params_register(component);
+    return status == OPAL_SUCCESS ? mca_btl_base_param_register(component, &mca_btl_dgram_module)
+                                  : status;
 }
 
 static int component_open(void)
@@ -72,7 +75,8 @@ static dgram_open_status_t open_transport(dgram_text_t *why)
 {
     config = (dgram_transport_config_t){.name = mca_btl_dgram_pack_name(OPAL_PROC_MY_NAME),
                                         .report = mca_btl_dgram_stats_report};
-    if (!mca_btl_dgram_params_read(&config, why)) {
+    if (!mca_btl_dgram_params_read(&config, why) ||
+        !mca_btl_dgram_params_check_sizes(&mca_btl_dgram_module, why)) {
         return DGRAM_OPEN_BAD_SETTING;
     }
     config.fabric.local_ranks = (int)opal_process_info.num_local_peers + 1;

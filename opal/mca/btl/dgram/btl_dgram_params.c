@@ -87,9 +87,11 @@ static const param_t params[PARAM_COUNT] = {
 
 static char *values[PARAM_COUNT];
 
-int mca_btl_dgram_params_register(void)
+/* A copy, because Open MPI frees the values before it closes the component. */
+static dgram_text_t map_prefix;
+
+int mca_btl_dgram_params_register(const mca_base_component_t *component)
 {
-    mca_base_component_t *component = &mca_btl_dgram_component.btl_version;
     for (unsigned i = 0; i < PARAM_COUNT; i++) {
         values[i] = (char *)params[i].initial; /* Open MPI replaces it with a copy */
         int index = mca_base_component_var_register(
@@ -99,7 +101,7 @@ int mca_btl_dgram_params_register(void)
             return index;
         }
     }
-    return mca_btl_base_param_register(component, &mca_btl_dgram_module);
+    return OPAL_SUCCESS;
 }
 
 static const char *unless_blank(const char *text)
@@ -140,7 +142,7 @@ static bool check_fragment_size(const char *name, size_t bytes, size_t least, dg
     return true;
 }
 
-static bool check_fragment_sizes(const mca_btl_base_module_t *module, dgram_text_t *why)
+bool mca_btl_dgram_params_check_sizes(const mca_btl_base_module_t *module, dgram_text_t *why)
 {
     return check_fragment_size("eager_limit", module->btl_eager_limit, FRAGMENT_MIN_BYTES, why) &&
            check_fragment_size("rndv_eager_limit", module->btl_rndv_eager_limit, 0, why) &&
@@ -197,13 +199,15 @@ bool mca_btl_dgram_params_read(dgram_transport_config_t *config, dgram_text_t *w
                                              .prio_rd_num = (int)number[PRIO_RD_NUM],
                                              .socket_buffer = number[SOCKET_BUFFER]};
     read_interfaces(&config->fabric);
+    map_prefix = (dgram_text_t){0};
+    dgram_text_add(&map_prefix, "%s", text_of(CONNECTIVITY_MAP) ? text_of(CONNECTIVITY_MAP) : "");
     config->peer_timeout = number[PEER_TIMEOUT] != 0 ? number[PEER_TIMEOUT] : DGRAM_NEVER;
     config->connect_timeout = number[CONNECT_TIMEOUT];
     config->report_interval = number[STATS] != 0 ? dgram_max(number[STATS], DGRAM_MS) : 0;
-    return check_fragment_sizes(&mca_btl_dgram_module, why);
+    return true;
 }
 
 const char *mca_btl_dgram_params_connectivity_map(void)
 {
-    return text_of(CONNECTIVITY_MAP);
+    return map_prefix.length > 0 ? map_prefix.chars : NULL;
 }
