@@ -160,7 +160,10 @@ static void read_train(sim_host_t *host, dgram_lane_t lane, dgram_list_t *socket
         dgram_list_remove(link);
         free(packet);
     }
-    dgram_input(&host->node, lane, &train, sim_now() - first.arrived_at <= PUNCTUAL, sim_now());
+    dgram_input(&host->node, lane, &train,
+                host->node.loss_seen || sim_now() - first.arrived_at <= PUNCTUAL ? first.arrived_at
+                                                                                 : 0,
+                sim_now());
     host->deeds++;
 }
 

@@ -36,6 +36,14 @@ bool dgram_channel_may_sleep(dgram_channel_t *channel)
     return channel->wait_fd >= 0 && fi_trywait(channel->rail->fabric, &cq, 1) != -FI_EAGAIN;
 }
 
+void dgram_channel_want_timestamps(dgram_channel_t *channel)
+{
+    if (channel->rail->fastudp) {
+        (void)fi_setopt(&channel->endpoint->fid, FI_OPT_ENDPOINT, FI_OPT_FASTUDP_TIMESTAMPS,
+                        &(bool){true}, sizeof(bool));
+    }
+}
+
 bool dgram_channel_busy(const dgram_channel_t *channel)
 {
     return channel->posted_sends != 0 || channel->unread ||
@@ -202,12 +210,13 @@ int dgram_channel_post_receives(dgram_channel_t *channel)
 static void deliver_arrival(dgram_channel_t *channel, dgram_operation_t *receive,
                             dgram_channel_listener_t *listener)
 {
-    dgram_arrival_t arrival = {receive->packet, receive->length, receive->length, NULL};
+    dgram_arrival_t arrival = {receive->packet, receive->length, receive->length, NULL, 0};
     dgram_address_t source = {.length = channel->address.length};
     if (channel->rail->fastudp) {
         /* The kernel never writes the bytes beyond an IPv4 address, so they are still zero. */
         memcpy(source.bytes, &receive->context.source, sizeof receive->context.source);
         arrival.source = &source;
+        arrival.timestamp = receive->context.timestamp;
         if (receive->context.packet_bytes < receive->length) {
             arrival.packet_bytes = receive->context.packet_bytes;
         }

@@ -59,6 +59,10 @@ void dgram_channel_post(dgram_channel_t *channel, dgram_destination_t destinatio
                         size_t packet_bytes);
 void dgram_channel_flush(dgram_channel_t *channel);
 
+/* Has arrivals carry timestamps from now on, if the provider can. It slows every packet a little.
+ */
+void dgram_channel_want_timestamps(dgram_channel_t *channel);
+
 /* Whether a post has yet to complete, or a fault to be reported, so that polling must go on. */
 bool dgram_channel_busy(const dgram_channel_t *channel);
 

@@ -30,6 +30,8 @@ enum {
     FI_OPT_FASTUDP_ICMP,
     /* size_t: asks for socket buffers. Reads as the kernel's limit on unread data and overhead. */
     FI_OPT_FASTUDP_SOCKET_BUFFER,
+    /* bool: receives say when they reached the host. This one may be set at any time. */
+    FI_OPT_FASTUDP_TIMESTAMPS,
 };
 
 /*
@@ -54,6 +56,7 @@ struct fi_fastudp_context {
     struct fi_context2 reserved;
     size_t packet_bytes;             /* of the train: given to a send, filled in by a receive */
     union fi_fastudp_address source; /* filled in by a receive */
+    uint64_t timestamp;              /* likewise: nanoseconds of CLOCK_REALTIME, or 0 */
 };
 
 #endif

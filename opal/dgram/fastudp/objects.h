@@ -85,6 +85,7 @@ typedef struct fastudp_endpoint {
     bool enabled;
     bool offload;    /* UDP_SEGMENT works */
     bool trains;     /* FI_OPT_FASTUDP_TRAINS */
+    bool timestamps; /* FI_OPT_FASTUDP_TIMESTAMPS */
     bool icmp_left;  /* the socket's error queue may not be empty */
     unsigned streak; /* reads in a row that suggest a backlog */
     fastudp_av_t *av;

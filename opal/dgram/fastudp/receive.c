@@ -6,6 +6,7 @@
  * the call costs little beside their copy, and one buffer stays in the cache where a batch cannot.
  */
 #include "opal/dgram/fastudp/shortcut.h"
+#include "opal/dgram/util/units.h"
 
 #include <errno.h>
 #include <netinet/udp.h>
@@ -18,7 +19,8 @@
 
 typedef struct slot {
     struct iovec iov;
-    _Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(int))];
+    _Alignas(struct cmsghdr)
+        uint8_t control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct timespec))];
 } slot_t;
 
 static void prepare(struct msghdr *message, slot_t *slot, fastudp_operation_t *receive)
@@ -35,25 +37,32 @@ static void prepare(struct msghdr *message, slot_t *slot, fastudp_operation_t *r
     };
 }
 
-static size_t packet_bytes_of(const struct msghdr *message, size_t length)
+static void read_control(struct msghdr *message, struct fi_fastudp_context *context)
 {
-    const struct cmsghdr *item = CMSG_FIRSTHDR(message);
-    if (item == NULL || item->cmsg_level != IPPROTO_UDP || item->cmsg_type != UDP_GRO) {
-        return length;
+    for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item != NULL;
+         item = CMSG_NXTHDR(message, item)) {
+        if (item->cmsg_level == IPPROTO_UDP && item->cmsg_type == UDP_GRO) {
+            int bytes = 0;
+            memcpy(&bytes, CMSG_DATA(item), sizeof bytes);
+            context->packet_bytes = (size_t)bytes;
+        } else if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_TIMESTAMPNS) {
+            struct timespec time;
+            memcpy(&time, CMSG_DATA(item), sizeof time);
+            context->timestamp = dgram_time_of(time);
+        }
     }
-    int bytes = 0;
-    memcpy(&bytes, CMSG_DATA(item), sizeof bytes);
-    return (size_t)bytes;
 }
 
 /* Completes the first posted receive. `length` is the datagram's, even if that did not fit. */
-static void finish(fastudp_endpoint_t *endpoint, const struct msghdr *message, size_t length)
+static void finish(fastudp_endpoint_t *endpoint, struct msghdr *message, size_t length)
 {
     fastudp_operation_t *receive = fastudp_operation_of(endpoint->receives.next);
     receive->done = length;
     if (receive->extended) {
         struct fi_fastudp_context *context = receive->context;
-        context->packet_bytes = packet_bytes_of(message, length);
+        context->packet_bytes = length;
+        context->timestamp = 0;
+        read_control(message, context);
         (void)fastudp_shortcut_note(endpoint, &context->source);
     }
     fastudp_complete(endpoint->receive_cq, receive, length > receive->length ? FI_ETRUNC : 0);
@@ -67,7 +76,7 @@ static int receive_one(fastudp_endpoint_t *endpoint, int socket)
     slot_t slot;
     prepare(&message, &slot, fastudp_operation_of(endpoint->receives.next));
     long length = 0;
-    if (endpoint->trains) {
+    if (endpoint->trains || endpoint->timestamps) {
         length = syscall(SYS_recvmsg, socket, &message, MSG_TRUNC);
     } else {
         message.msg_controllen = 0;

@@ -77,6 +77,15 @@ static int set_icmp(const fastudp_endpoint_t *endpoint, bool on)
                              : set(endpoint->socket, IPPROTO_IPV6, IPV6_RECVERR, on);
 }
 
+static int set_timestamps(fastudp_endpoint_t *endpoint, bool on)
+{
+    endpoint->timestamps = on;
+    if (endpoint->shortcut.socket >= 0) {
+        (void)set(endpoint->shortcut.socket, SOL_SOCKET, SO_TIMESTAMPNS, on);
+    }
+    return set(endpoint->socket, SOL_SOCKET, SO_TIMESTAMPNS, on);
+}
+
 static int size_buffers(int socket, size_t bytes)
 {
     int value = bytes < INT_MAX ? (int)bytes : INT_MAX;
@@ -102,6 +111,7 @@ int fastudp_socket_twin(const fastudp_endpoint_t *endpoint, const union fi_fastu
     size_t bytes = endpoint->socket_buffer_bytes;
     if (connect(twin, &partner->any, endpoint->address_bytes) != 0 ||
         set(twin, SOL_SOCKET, SO_REUSEADDR, 0) != 0 || set(twin, IPPROTO_UDP, UDP_GRO, 1) != 0 ||
+        set(twin, SOL_SOCKET, SO_TIMESTAMPNS, endpoint->timestamps) != 0 ||
         (bytes != 0 && size_buffers(twin, bytes) != 0)) {
         close(twin);
         return -1;
@@ -128,6 +138,8 @@ int fastudp_setopt(fid_t fid, int level, int name, const void *value, size_t len
         return length == sizeof(bool) ? set_trains(endpoint, *(const bool *)value) : -FI_EINVAL;
     case FI_OPT_FASTUDP_ICMP:
         return length == sizeof(bool) ? set_icmp(endpoint, *(const bool *)value) : -FI_EINVAL;
+    case FI_OPT_FASTUDP_TIMESTAMPS:
+        return length == sizeof(bool) ? set_timestamps(endpoint, *(const bool *)value) : -FI_EINVAL;
     case FI_OPT_FASTUDP_SOCKET_BUFFER:
         return length == sizeof(size_t) ? set_buffers(endpoint, *(const size_t *)value)
                                         : -FI_EINVAL;

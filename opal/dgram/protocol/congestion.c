@@ -23,6 +23,9 @@
 #define CLEAR_LINK_GROWTH_DIVISOR 16
 #define RANDOM_LOSS_WEIGHT 2
 
+/* Chance seldom takes this many in a row. */
+#define OVERFLOW_PACKETS 4
+
 void dgram_congestion_init(dgram_congestion_t *congestion)
 {
     *congestion = (dgram_congestion_t){.window = INITIAL_WINDOW_BYTES, .slow_start = true};
@@ -88,18 +91,20 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
     }
 }
 
-void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
-                           dgram_time_t sent_at, dgram_time_t now)
+void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                           const dgram_run_t *run, dgram_time_t now)
 {
+    uint32_t bytes = run->length;
     congestion->slow_start = false;
-    if (sent_at < congestion->cut_at) {
+    if (run->sent_at < congestion->cut_at) {
         return;
     }
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     if (is_queue(rtt, queueing)) {
         congestion->overflow_delay = (uint32_t)queueing;
         cut(congestion, CUT_TO_PERCENT, now);
-    } else if (RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
+    } else if (run->packets >= OVERFLOW_PACKETS ||
+               RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
         cut(congestion, CUT_TO_PERCENT, now);
     } else {
         resize(congestion, congestion->window - RANDOM_LOSS_WEIGHT * bytes);

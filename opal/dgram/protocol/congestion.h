@@ -14,7 +14,7 @@
 #ifndef DGRAM_CONGESTION_H
 #define DGRAM_CONGESTION_H
 
-#include "opal/dgram/protocol/rtt.h"
+#include "opal/dgram/protocol/flight.h"
 
 #include <stdbool.h>
 
@@ -33,8 +33,8 @@ void dgram_congestion_init(dgram_congestion_t *congestion);
 /* `in_flight` is from before the acknowledgement. */
 void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
                             uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now);
-void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
-                           dgram_time_t sent_at, dgram_time_t now);
+void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                           const dgram_run_t *run, dgram_time_t now);
 
 /* The pause between packets that a window of less than one packet stands for; otherwise 0. */
 dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,

@@ -154,6 +154,7 @@ static bool take_data(packet_t *packet, dgram_peer_t *peer, dgram_path_t *path)
     if (dgram_receipts_record(receipts, &packet->node->send_pool, packet->header.number,
                               packet->arrived_at)) {
         dgram_path_alert(path, packet->now);
+        packet->node->loss_seen = true;
         flags |= DGRAM_FLAG_ACK_NOW;
     }
     receipts->ack_at = dgram_min(receipts->ack_at, packet->now + dgram_ack_allowance(flags));
@@ -200,13 +201,13 @@ static bool take_packet(packet_t *packet)
 }
 
 void dgram_input(dgram_node_t *node, dgram_lane_t lane, const dgram_arrival_t *arrival,
-                 bool punctual, dgram_time_t now)
+                 dgram_time_t arrived_at, dgram_time_t now)
 {
     packet_t packet = {.node = node,
                        .lane = lane,
                        .source = arrival->source,
                        .now = now,
-                       .arrived_at = punctual ? now : 0};
+                       .arrived_at = arrived_at};
     size_t done = 0;
     do {
         packet.length = dgram_min(arrival->length - done, dgram_max(arrival->packet_bytes, 1));

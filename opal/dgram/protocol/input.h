@@ -6,8 +6,8 @@
 
 #include "opal/dgram/protocol/node.h"
 
-/* `punctual` says that the train cannot have lain unread for long, so that it times the network. */
+/* `arrived_at`, no later than `now`, is 0 if the train may have lain unread for an unknown time. */
 void dgram_input(dgram_node_t *node, dgram_lane_t lane, const dgram_arrival_t *arrival,
-                 bool punctual, dgram_time_t now);
+                 dgram_time_t arrived_at, dgram_time_t now);
 
 #endif

@@ -58,6 +58,7 @@ typedef struct dgram_node {
     dgram_pool_t receive_pool;
     uint32_t await_round;
     bool closing;
+    bool loss_seen; /* so that exact times of arrival are worth their cost */
 
     /* Peers that sent data, counted over two short epochs. They share the receive buffers. */
     struct {

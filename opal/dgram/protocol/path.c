@@ -9,6 +9,7 @@
 
 #define ALERT_SPELL (5 * DGRAM_SECOND)
 #define CALM_SLACK DGRAM_MS
+#define LATENESS_MAX (20 * DGRAM_MS)
 #define ALERT_SLACK (15 * DGRAM_US)
 
 #define PROBE_INTERVAL (2 * DGRAM_MS)
@@ -107,7 +108,7 @@ uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *
 dgram_time_t dgram_path_patience(const dgram_path_t *path, dgram_time_t now)
 {
     return path->rtt.smoothed + 4 * (dgram_time_t)path->rtt.deviation +
-           (now < path->alert_until ? ALERT_SLACK : CALM_SLACK);
+           (now < path->alert_until ? ALERT_SLACK : CALM_SLACK + 2 * (dgram_time_t)path->lateness);
 }
 
 dgram_time_t dgram_path_retry_at(const dgram_path_t *path, bool spare, dgram_time_t now)
@@ -155,6 +156,13 @@ void dgram_path_retry(dgram_path_t *path, dgram_time_t now)
         path->stalled |= path->attempts >= STALL_PINGS && now - path->attempt_at >= STALL_TIME;
     }
     path->attempts = (uint8_t)dgram_min(path->attempts + 1U, UINT8_MAX);
+}
+
+void dgram_path_note_wait(dgram_path_t *path, dgram_time_t wait)
+{
+    dgram_time_t expected = path->rtt.smoothed + dgram_ack_allowance(path->last_flags);
+    dgram_time_t lateness = dgram_min(dgram_excess(wait, expected), LATENESS_MAX);
+    path->lateness = (uint32_t)((3 * (dgram_time_t)path->lateness + lateness) / 4);
 }
 
 void dgram_path_alert(dgram_path_t *path, dgram_time_t now)

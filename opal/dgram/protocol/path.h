@@ -56,6 +56,8 @@ typedef struct dgram_path {
     uint32_t socket_bytes;     /* our share of the peer's socket */
     uint32_t unprompted_bytes; /* sent since a prompt ACK was last asked for */
     uint32_t unprompted_packets;
+    uint32_t
+        lateness; /* nanoseconds by which ACKs have lately been late, as when ranks share cores */
     dgram_time_t attempt_at;  /* of the last round of probes, or the first of the pings */
     dgram_time_t alert_until; /* loss was seen lately, so timers are tight */
     dgram_flight_t flight;
@@ -88,6 +90,9 @@ dgram_time_t dgram_path_retry_at(const dgram_path_t *path, bool spare, dgram_tim
 
 /* Makes it owed. A path whose pings go unanswered for long enough becomes stalled. */
 void dgram_path_retry(dgram_path_t *path, dgram_time_t now);
+
+/* Notes how long data waited for its ACK. */
+void dgram_path_note_wait(dgram_path_t *path, dgram_time_t wait);
 
 void dgram_path_alert(dgram_path_t *path, dgram_time_t now);
 

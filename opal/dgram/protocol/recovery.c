@@ -62,7 +62,8 @@ static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t 
         }
         node->counters.fast_retransmits++;
         dgram_path_alert(path, now);
-        dgram_congestion_lost(&path->congestion, &path->rtt, run->length, run->sent_at, now);
+        node->loss_seen = true;
+        dgram_congestion_lost(&path->congestion, &path->rtt, run, now);
         largest = (uint16_t)dgram_max(largest, run->packet_bytes);
     }
     dgram_list_move_all(&peer->resends, &verdict->lost);
@@ -117,6 +118,7 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
         path_answered(peer, path, ack);
     }
     if (verdict.acked_bytes > 0) {
+        dgram_path_note_wait(path, now - dgram_min(peer->data_sent_at, now));
         dgram_congestion_acked(&path->congestion, &path->rtt, verdict.acked_bytes, in_flight,
                                dgram_path_payload_bytes(path), now);
         dgram_gauge_acked(&path->gauge, verdict.acked_bytes, in_flight, now);

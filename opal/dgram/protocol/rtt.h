@@ -9,7 +9,6 @@
 typedef struct dgram_rtt {
     uint32_t least;
     uint32_t latest;
-    uint32_t previous;
     uint32_t smoothed;
     uint32_t deviation;
 } dgram_rtt_t;
@@ -19,21 +18,20 @@ static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample)
     sample = dgram_clamp(sample, DGRAM_US, DGRAM_SECOND);
     uint32_t value = (uint32_t)sample;
     if (rtt->least == 0) {
-        *rtt = (dgram_rtt_t){value, value, value, value, value / 2};
+        *rtt = (dgram_rtt_t){value, value, value, value / 2};
         return;
     }
     dgram_time_t error = dgram_max(sample, rtt->smoothed) - dgram_min(sample, rtt->smoothed);
     rtt->deviation = (uint32_t)((3 * (dgram_time_t)rtt->deviation + error) / 4);
     rtt->smoothed = (uint32_t)((7 * (dgram_time_t)rtt->smoothed + sample) / 8);
     rtt->least = (uint32_t)dgram_min(rtt->least, sample);
-    rtt->previous = rtt->latest;
     rtt->latest = value;
 }
 
-/* Time that packets now spend in queues. One slow sample alone is noise. */
+/* Time that packets now spend in queues. */
 static inline dgram_time_t dgram_rtt_queueing(const dgram_rtt_t *rtt)
 {
-    return dgram_min(rtt->latest, rtt->previous) - rtt->least;
+    return rtt->latest - rtt->least;
 }
 
 #endif

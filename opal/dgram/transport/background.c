@@ -22,7 +22,7 @@
 #define LOOK_IN_HOLDING (700 * DGRAM_US)
 #define LOOK_IN_OWING (2 * DGRAM_MS)
 #define LOOK_IN_IDLE (8 * DGRAM_MS)
-#define APPLICATION_GONE_AFTER DGRAM_MS
+#define LOOK_IN_CROWDED (50 * DGRAM_MS)
 #define POLL_INTERVAL (200 * DGRAM_US)
 #define BLIND_POLL_INTERVAL DGRAM_MS
 #define TIME_SLICE (100 * DGRAM_US)
@@ -45,6 +45,9 @@ static dgram_time_t look_in_at(const dgram_transport_t *transport)
     if (transport->holding) {
         return now + LOOK_IN_HOLDING;
     }
+    if (transport->background.crowding.crowded) {
+        return now + LOOK_IN_CROWDED;
+    }
     if (dgram_node_has_output(&transport->node) || transport->busy != 0) {
         return now + LOOK_IN_OWING;
     }
@@ -66,6 +69,7 @@ void dgram_background_unlock(dgram_transport_t *transport)
 void dgram_background_postpone(dgram_transport_t *transport)
 {
     dgram_background_t *background = &transport->background;
+    dgram_crowding_update(&background->crowding, transport->now);
     dgram_time_t wakes_at = background->wakes_at;
     dgram_time_t set_at = background->set_at;
     if (!transport->holding && wakes_at != DGRAM_NEVER &&
@@ -107,7 +111,8 @@ static dgram_time_t next_duty_at(const dgram_transport_t *transport)
 
 static void serve(dgram_transport_t *transport)
 {
-    bool alone = dgram_update_time(transport) - transport->progressed_at >= APPLICATION_GONE_AFTER;
+    dgram_time_t usual = transport->background.crowding.crowded ? LOOK_IN_CROWDED : LOOK_IN_OWING;
+    bool alone = dgram_update_time(transport) - transport->progressed_at >= usual / 2;
     if (alone) {
         (void)dgram_pump_read_all(transport);
     }

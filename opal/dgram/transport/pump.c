@@ -68,12 +68,20 @@ static void paths_changed(dgram_link_t *link, const dgram_peer_t *peer)
     dgram_diagnosis_log_paths(transport_of(link), peer);
 }
 
+static dgram_time_t arrival_time(const dgram_port_t *port, const dgram_arrival_t *arrival)
+{
+    const dgram_transport_t *transport = port->transport;
+    if (arrival->timestamp != 0) {
+        return dgram_min(arrival->timestamp - transport->wall_clock_lead, transport->now);
+    }
+    return transport->now - port->polled_at <= PUNCTUAL ? transport->now : 0;
+}
+
 static void arrived(dgram_channel_listener_t *listener, const dgram_arrival_t *arrival)
 {
     dgram_port_t *port = DGRAM_CONTAINER(listener, dgram_port_t, listener);
     dgram_transport_t *transport = port->transport;
-    dgram_input(&transport->node, port->lane, arrival, transport->now - port->polled_at <= PUNCTUAL,
-                transport->now);
+    dgram_input(&transport->node, port->lane, arrival, arrival_time(port, arrival), transport->now);
     mark_used(transport, port->lane);
 }
 
@@ -148,11 +156,24 @@ static size_t poll_cold(dgram_transport_t *transport, uint32_t polled)
     return 0;
 }
 
+/* Telling congestion from chance loss takes delays that leave out the wait for a core. */
+static void keep_timestamps(dgram_transport_t *transport)
+{
+    for (unsigned i = 0; transport->wall_clock_lead == 0 && i < transport->port_count; i++) {
+        dgram_channel_want_timestamps(transport->port[i].channel);
+    }
+    transport->wall_clock_lead =
+        dgram_read_clock(CLOCK_REALTIME) - dgram_read_clock(CLOCK_MONOTONIC);
+}
+
 static void renew(dgram_transport_t *transport)
 {
     transport->renew_at = transport->now + RENEW_INTERVAL;
     transport->hot = transport->used != 0 ? transport->used : transport->hot;
     transport->used = 0;
+    if (transport->node.loss_seen) {
+        keep_timestamps(transport);
+    }
     for (size_t rail = 0; rail < transport->rails.count; rail++) {
         dgram_rail_poll_events(transport->rails.rail[rail],
                                &transport->port[rail * DGRAM_CHANNEL_KINDS].listener);

@@ -5,6 +5,7 @@
 #define DGRAM_STATE_H
 
 #include "opal/dgram/rma/rma.h"
+#include "opal/dgram/transport/crowding.h"
 #include "opal/dgram/transport/transport.h"
 
 #include <pthread.h>
@@ -35,6 +36,7 @@ typedef struct dgram_background {
     bool running;
     bool watching; /* the channels' descriptors; the thread's own */
     atomic_bool stopping;
+    dgram_crowding_t crowding;
     int timer_fd;
     _Atomic dgram_time_t set_at;
     _Atomic dgram_time_t wakes_at;
@@ -50,6 +52,7 @@ struct dgram_transport {
     bool holding; /* a burst waits for the next progress */
     dgram_time_t now;
     dgram_time_t progressed_at;
+    dgram_time_t wall_clock_lead; /* over our clock; 0 until timestamps are in use */
     _Atomic dgram_time_t tick_at;
 
     /* Sets of ports, by index: rail * DGRAM_CHANNEL_KINDS + channel. */
@@ -76,7 +79,7 @@ static inline dgram_time_t dgram_read_clock(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
-    return (dgram_time_t)time.tv_sec * DGRAM_SECOND + (dgram_time_t)time.tv_nsec;
+    return dgram_time_of(time);
 }
 
 /* Reading the clock under the lock keeps the protocol's time from ever going back. */

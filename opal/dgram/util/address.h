@@ -60,6 +60,7 @@ typedef struct dgram_arrival {
     size_t length;
     size_t packet_bytes;           /* equals `length` for a single packet */
     const dgram_address_t *source; /* NULL if the provider cannot tell */
+    uint64_t timestamp; /* when it reached the host, in nanoseconds of CLOCK_REALTIME; or 0 */
 } dgram_arrival_t;
 
 #endif

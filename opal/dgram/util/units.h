@@ -5,6 +5,7 @@
 #define DGRAM_UNITS_H
 
 #include <stdint.h>
+#include <time.h>
 
 /* Nanoseconds, on a clock that never goes back and does not start at 0. */
 typedef uint64_t dgram_time_t;
@@ -16,6 +17,11 @@ typedef uint64_t dgram_time_t;
 
 #define DGRAM_KIB UINT64_C(1024)
 #define DGRAM_MIB (1024 * DGRAM_KIB)
+
+static inline dgram_time_t dgram_time_of(struct timespec time)
+{
+    return (dgram_time_t)time.tv_sec * DGRAM_SECOND + (dgram_time_t)time.tv_nsec;
+}
 
 static inline uint64_t dgram_min(uint64_t a, uint64_t b)
 {
