@@ -22,9 +22,27 @@ static bool in_burst(const dgram_transport_t *transport, const dgram_peer_t *pee
            transport->now - peer->data_sent_at < BURST_SPAN;
 }
 
+static bool holding_for(const dgram_transport_t *transport, const dgram_peer_t *peer)
+{
+    return atomic_load_explicit(&transport->holding, memory_order_relaxed) == peer;
+}
+
+/* Adding to a burst that is already held takes no look at the clock. */
+static void enter_to_send(dgram_transport_t *transport, const dgram_peer_t *peer)
+{
+    pthread_mutex_lock(&transport->lock);
+    if (peer == NULL || !holding_for(transport, peer)) {
+        dgram_update_time(transport);
+        atomic_store_explicit(&transport->engaged, true, memory_order_relaxed);
+    }
+}
+
 bool dgram_transport_send_now(dgram_transport_t *transport, dgram_peer_t *peer,
                               const dgram_outgoing_t *message)
 {
+    if (holding_for(transport, peer)) {
+        return false;
+    }
     enter(transport);
     bool clear =
         !in_burst(transport, peer) &&
@@ -40,7 +58,7 @@ bool dgram_transport_send_now(dgram_transport_t *transport, dgram_peer_t *peer,
 bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
                           const dgram_outgoing_t *message, dgram_send_t *send, bool may_finish)
 {
-    enter(transport);
+    enter_to_send(transport, peer);
     dgram_peer_send(peer, DGRAM_STREAM_MESSAGES, message, send);
     dgram_pump_write_peer(transport, peer, in_burst(transport, peer));
     bool finished = may_finish && !send->dropped &&
@@ -55,7 +73,7 @@ bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
 dgram_start_t dgram_transport_start(dgram_transport_t *transport, dgram_peer_t *peer,
                                     dgram_operation_t *operation)
 {
-    enter(transport);
+    enter_to_send(transport, peer);
     dgram_start_t outcome = dgram_rma_start(&transport->rma, peer, operation);
     if (outcome == DGRAM_START_OK && peer != NULL) {
         dgram_pump_write_peer(transport, peer, in_burst(transport, peer));

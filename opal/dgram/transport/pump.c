@@ -230,7 +230,9 @@ void dgram_pump_write(dgram_transport_t *transport)
         flush(transport);
         more = more && dgram_update_time(transport) < until;
     }
-    transport->holding &= dgram_node_has_output(&transport->node);
+    if (!dgram_node_has_output(&transport->node)) {
+        atomic_store_explicit(&transport->holding, NULL, memory_order_relaxed);
+    }
 }
 
 static bool fills_a_train(const dgram_transport_t *transport, const dgram_peer_t *peer)
@@ -246,15 +248,15 @@ static bool fills_a_train(const dgram_transport_t *transport, const dgram_peer_t
 
 void dgram_pump_write_peer(dgram_transport_t *transport, dgram_peer_t *peer, bool more_to_come)
 {
-    dgram_time_t until = transport->now + WRITE_SPELL;
-    bool more = true;
-    while (more) {
+    dgram_time_t until = 0;
+    for (bool more = true; more; flush(transport)) {
         if (more_to_come && !fills_a_train(transport, peer)) {
-            transport->holding = true;
+            atomic_store_explicit(&transport->holding, peer, memory_order_relaxed);
             return;
         }
-        more = dgram_output_peer(peer, transport->now);
-        flush(transport);
-        more = more && dgram_update_time(transport) < until;
+        dgram_time_t now =
+            more_to_come || until != 0 ? dgram_update_time(transport) : transport->now;
+        until = until != 0 ? until : now + WRITE_SPELL;
+        more = now < until && dgram_output_peer(peer, now);
     }
 }

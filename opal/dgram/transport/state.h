@@ -49,7 +49,7 @@ struct dgram_transport {
     pthread_mutex_t lock;
     atomic_bool engaged; /* there has been traffic; until then progress costs no system call */
     bool delivering;
-    bool holding; /* a burst waits for the next progress */
+    const dgram_peer_t *_Atomic holding; /* the last peer whose burst waits for progress, or NULL */
     dgram_time_t now;
     dgram_time_t progressed_at;
     dgram_time_t wall_clock_lead; /* over our clock; 0 until timestamps are in use */
