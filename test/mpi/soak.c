@@ -19,7 +19,11 @@
 #define LARGEST_BYTES (2 * MIB)
 #define BURST 200
 #define BURST_BYTES 256
+#define WINDOW_BYTES (256 * KIB)
 #define GROWTH_ALLOWED_BYTES MIB
+
+/* Each of the two rails opens one more socket, once, whenever it first has a single partner. */
+#define LATE_DESCRIPTORS 2
 
 typedef struct usage {
     size_t heap;
@@ -29,6 +33,7 @@ typedef struct usage {
 
 static uint8_t *outgoing;
 static uint8_t *incoming;
+static MPI_Win window; /* holds its rank's pattern */
 static size_t bytes_checked;
 
 /* A number below `bound` on which all ranks agree. */
@@ -109,6 +114,25 @@ static void all_to_all_on_a_new_communicator(uint64_t round)
     }
 }
 
+static void read_a_window(uint64_t round)
+{
+    MPI_Request request;
+    int target = (int)draw(seed_of(round, world_rank, 0), (size_t)world_size);
+    int bytes = (int)draw_bytes(round, WINDOW_BYTES);
+    MPI_Rget(incoming, bytes, MPI_BYTE, target, 0, bytes, MPI_BYTE, window, &request);
+    doze_until_done(1, &request);
+    check(incoming, (size_t)bytes, (uint64_t)target);
+}
+
+static void open_window(void)
+{
+    uint8_t *memory;
+    MPI_Win_allocate(WINDOW_BYTES, 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    pattern_fill(memory, WINDOW_BYTES, (uint64_t)world_rank);
+    MPI_Barrier(WORLD);
+    MPI_Win_lock_all(0, window);
+}
+
 /* Rank 0's clock decides for all. */
 static bool time_is_up(double end)
 {
@@ -155,6 +179,7 @@ static usage_t run_for(double seconds)
         exchange(round, BURST, BURST_BYTES);
         exchange(round, 2, LARGEST_BYTES);
         all_to_all_on_a_new_communicator(round);
+        read_a_window(round);
         sleep_seconds(REST_SECONDS);
         struct mallinfo2 heap = mallinfo2();
         peak.heap = larger(peak.heap, heap.uordblks + heap.hblkhd);
@@ -181,11 +206,14 @@ static void soak(void)
     incoming = allocate(2 * LARGEST_BYTES);
     pattern_fill(outgoing, 2 * LARGEST_BYTES, 0);
     pattern_fill(incoming, 2 * LARGEST_BYTES, 0);
+    open_window();
     usage_t first = run_for(half);
     usage_t second = run_for(half);
     REQUIRE(second.heap <= first.heap + GROWTH_ALLOWED_BYTES);
     REQUIRE(second.resident <= first.resident + GROWTH_ALLOWED_BYTES);
-    REQUIRE(second.descriptors == first.descriptors);
+    REQUIRE(second.descriptors <= first.descriptors + LATE_DESCRIPTORS);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
 }
 
 int main(int argc, char **argv)
