@@ -110,8 +110,8 @@ mca_btl_dgram_finding_t mca_btl_dgram_host_check_read(const mca_btl_dgram_roll_t
     mca_btl_dgram_finding_t result = MCA_BTL_DGRAM_PASSED;
     for (size_t place = 0; place < roll->leader_count; place++) {
         size_t length = 0;
-        uint8_t *finding = mca_btl_dgram_modex_get(mca_btl_dgram_name_of_rank(roll->leaders[place]),
-                                                   FINDING_KEY, &length);
+        uint8_t *finding = mca_btl_dgram_modex_await(
+            mca_btl_dgram_name_of_rank(roll->leaders[place]), FINDING_KEY, &length);
         if (finding == NULL) {
             mca_btl_dgram_modex_fail("another host's finding cannot be read");
         }

@@ -22,6 +22,16 @@ bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length)
     return status == OPAL_SUCCESS;
 }
 
+uint8_t *mca_btl_dgram_modex_await(opal_process_name_t name, const char *key, size_t *length)
+{
+    uint8_t *bytes = NULL;
+    mca_btl_dgram_modex_length_t received = 0;
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_RECV_STRING(status, key, &name, &bytes, &received);
+    *length = (size_t)received;
+    return status == OPAL_SUCCESS ? bytes : NULL;
+}
+
 /*
  * PMIx may wait long for a key that never comes. But it fetches all of a process's keys together,
  * so one that is sure to come, btl/tcp's, is waited for in its place.
@@ -30,11 +40,8 @@ static void fetch(opal_process_name_t name, const char *key)
 {
     const mca_base_component_t *tcp = mca_btl_dgram_tcp_component();
     char *tcp_key = tcp != NULL ? mca_base_component_to_string(tcp) : NULL;
-    uint8_t *bytes = NULL;
-    mca_btl_dgram_modex_length_t length = 0;
-    int status = OPAL_SUCCESS;
-    OPAL_MODEX_RECV_STRING(status, tcp_key != NULL ? tcp_key : key, &name, &bytes, &length);
-    free(bytes);
+    size_t length = 0;
+    free(mca_btl_dgram_modex_await(name, tcp_key != NULL ? tcp_key : key, &length));
     free(tcp_key);
 }
 

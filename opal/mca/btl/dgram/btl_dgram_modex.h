@@ -21,6 +21,12 @@ bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length);
 uint8_t *mca_btl_dgram_modex_get(opal_process_name_t name, const char *key, size_t *length);
 
 /*
+ * The same, for a key that the process is known to have put. Only this finds a key that was put
+ * after the process's first ones were fetched: under Open MPI 5, a fence does not bring it.
+ */
+uint8_t *mca_btl_dgram_modex_await(opal_process_name_t name, const char *key, size_t *length);
+
+/*
  * Waits for `ranks` of this job, or for all if it is NULL, and exchanges what they have put.
  * A failure ends the job.
  */
