@@ -9,6 +9,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
+#include "opal/mca/btl/dgram/btl_dgram_version.h"
 #include "ompi/mca/pml/base/base.h"
 
 #include <string.h>
@@ -105,6 +106,11 @@ static int init_query(bool progress_threads, bool mpi_threads)
     return OMPI_SUCCESS;
 }
 
+static int register_component(void)
+{
+    return mca_btl_dgram_fits_open_mpi() ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
+}
+
 static int close_component(void)
 {
     if (mode == GUARDING) {
@@ -126,6 +132,7 @@ __attribute__((visibility("default"))) const mca_coll_base_component_t mca_coll_
             MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                   OMPI_RELEASE_VERSION),
             .mca_close_component = close_component,
+            .mca_register_component_params = register_component,
         },
     .collm_init_query = init_query,
     .collm_comm_query = comm_query,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Only MPI's own interface and the C library are safe here, so there is no opal_show_help(). */
+/* Only MPI's own interface and the C library are safe here, so the message is in no help file. */
 #include "opal/mca/btl/dgram/btl_dgram_version.h"
 
 #include "opal_config.h"
