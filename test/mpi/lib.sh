@@ -70,8 +70,9 @@ try_job() {
     PATH=$build/test/mpi:$PATH OMPI_MCA_btl=$btl OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} \
         OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl_dgram_stats=${OMPI_MCA_btl_dgram_stats:-3600} \
         timeout -k 2 "$job_seconds" mpirun "$@" >"$output" 2>&1 || status=$?
-    # mpirun warns of a harmless race of its own when the launch agent starts quickly.
-    sed -i '/plm:.sh: Warning: setpgid/d' "$output"
+    # mpirun warns of a harmless race of its own when the launch agent starts quickly, and
+    # Open MPI 5's ends some messages with a null byte.
+    sed -i '/plm:.sh: Warning: setpgid/d; s/\x00//g' "$output"
     cat "$output"
     ((status != 124 && status != 137)) || fail "the job was killed, or ran for over $job_seconds s"
     return "$status"

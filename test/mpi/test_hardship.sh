@@ -52,7 +52,7 @@ stray_packets_are_counted_and_dropped() {
     job -n 2 hardship until_stopped &
     running=$!
     await_file started
-    mapfile -t ports < <(lab on h2 ss -Huan src 10.77.0.2 | sed -E 's/[^:]*:([0-9]+) .*/\1/')
+    mapfile -t ports < <(lab on h2 ss -Huan src 10.77.0.2 | sed -E 's/[^:]*:([0-9]+) .*/\1/' | sort -u)
     ((${#ports[@]} == 2)) || fail "expected two channels, not the ports ${ports[*]}"
     sent=$(lab on h1 "${stray[@]}" send earlier-job 10.77.0.2 "${ports[@]}")
     touch stop
