@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ANY_CALL = re.compile(r"\bopal_show_help(?:_string)?\s*\(")
+ANY_CALL = re.compile(r"\bopal_show_help(?:_string)?\s*\((?!\))")  # "()" is only a mention
 CALL = re.compile(ANY_CALL.pattern + r'[^,;]+,\s*"([^"]+)"\s*,\s*\w+')
 
 
