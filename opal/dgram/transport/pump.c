@@ -20,6 +20,9 @@
 #define WRITE_SPELL (40 * DGRAM_US)
 #define READ_ROUNDS_MAX 16
 
+/* What is read beyond this would push the rest out of the cache before its delivery. */
+#define READ_AHEAD_BYTES (64 * DGRAM_KIB)
+
 #define DATA_PORTS UINT32_C(0x55555555)
 
 static unsigned index_of(dgram_lane_t lane)
@@ -120,16 +123,17 @@ static void note_busy(dgram_transport_t *transport, const dgram_port_t *port)
         dgram_channel_busy(port->channel) ? transport->busy | bit : transport->busy & ~bit;
 }
 
-/* A port that was left alone for a while is read until it is empty. */
+/* A port that was left alone for a while is read more than once. */
 static size_t poll_port(dgram_transport_t *transport, dgram_port_t *port)
 {
     unsigned rounds = transport->now - port->polled_at > COLD_INTERVAL ? READ_ROUNDS_MAX : 1;
+    size_t held_enough = transport->node.receive_pool.used_bytes + READ_AHEAD_BYTES;
     size_t total = 0;
     size_t trains = 0;
     do {
         trains = dgram_channel_poll(port->channel, &port->listener);
         total += trains;
-    } while (trains > 0 && --rounds > 0);
+    } while (trains > 0 && --rounds > 0 && transport->node.receive_pool.used_bytes < held_enough);
     port->polled_at = transport->now;
     note_busy(transport, port);
     return total;
