@@ -45,7 +45,7 @@ stray_packets_are_counted_and_dropped() {
     local stray=(/usr/bin/python3 "$root/test/mpi/stray_packets.py") ports sent running
     lab on h2 "${stray[@]}" record earlier-job &
     await_file earlier-job
-    job -n 2 point_to_point order
+    job -n 2 point_to_point order packet_edges
     wait $!
     expect_counter packets_rejected -eq 0
 
