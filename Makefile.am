@@ -47,6 +47,7 @@ include opal/mca/btl/dgram/Makefile.include
 include ompi/mca/coll/dgram/Makefile.include
 include test/fake/Makefile.include
 include test/unit/fabric_tests.include
+include contrib/wireshark/Makefile.include
 include test/unit/Makefile.include
 include test/sim/Makefile.include
 include test/mpi/Makefile.include
