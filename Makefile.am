@@ -46,8 +46,9 @@ include opal/dgram/transport/Makefile.include
 include opal/mca/btl/dgram/Makefile.include
 include ompi/mca/coll/dgram/Makefile.include
 include test/fake/Makefile.include
-include test/unit/fabric_tests.include
+include ompi/tools/dgram-check/Makefile.include
 include contrib/wireshark/Makefile.include
+include test/unit/fabric_tests.include
 include test/unit/Makefile.include
 include test/sim/Makefile.include
 include test/mpi/Makefile.include

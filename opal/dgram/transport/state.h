@@ -7,10 +7,10 @@
 #include "opal/dgram/rma/rma.h"
 #include "opal/dgram/transport/crowding.h"
 #include "opal/dgram/transport/transport.h"
+#include "opal/dgram/util/clock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #define DGRAM_PORTS_MAX (DGRAM_RAILS_MAX * DGRAM_CHANNEL_KINDS)
 
@@ -74,13 +74,6 @@ struct dgram_transport {
     dgram_rails_t rails;
     dgram_transport_config_t config;
 };
-
-static inline dgram_time_t dgram_read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return dgram_time_of(time);
-}
 
 /* Reading the clock under the lock keeps the protocol's time from ever going back. */
 static inline dgram_time_t dgram_update_time(dgram_transport_t *transport)

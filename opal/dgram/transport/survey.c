@@ -45,20 +45,21 @@ size_t dgram_survey_seek(dgram_transport_t *transport, dgram_peer_t *const *peer
     return pathless;
 }
 
-bool dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer, dgram_path_t *copy)
+unsigned dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer,
+                           dgram_path_t *copy)
 {
     dgram_background_lock(transport);
     const dgram_path_t *best = peer->favourite;
-    bool works = best != NULL && !dgram_peer_lost(peer);
+    unsigned in_use = dgram_peer_lost(peer) ? 0 : peer->paths_in_use;
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         const dgram_path_t *path = dgram_path_of(link);
-        if (!works && (best == NULL || dgram_obstacle_of(path) > dgram_obstacle_of(best))) {
+        if (in_use == 0 && (best == NULL || dgram_obstacle_of(path) > dgram_obstacle_of(best))) {
             best = path;
         }
     }
     *copy = best != NULL ? *best : (dgram_path_t){0};
     dgram_background_unlock(transport);
-    return works;
+    return in_use;
 }
 
 void dgram_survey_vouch(dgram_transport_t *transport, dgram_peer_t *peer)

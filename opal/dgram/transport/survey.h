@@ -19,9 +19,12 @@ static inline size_t dgram_survey_share(size_t place, size_t hosts)
 size_t dgram_survey_seek(dgram_transport_t *transport, dgram_peer_t *const *peers, size_t count,
                          dgram_time_t patience);
 
-/* Copies the path that carries small messages and returns true; or else the nearest miss, which is
- * all zeros if there was no candidate. The copy's pointers must not be followed. */
-bool dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer, dgram_path_t *copy);
+/*
+ * Returns the number of paths in use, and copies the one that carries small messages. If there is
+ * none it copies the nearest miss, or zeros. The copy's pointers must not be followed.
+ */
+unsigned dgram_survey_path(dgram_transport_t *transport, const dgram_peer_t *peer,
+                           dgram_path_t *copy);
 
 /* Says that the peer's host is known to answer, so that only peer_timeout applies to the peer. */
 void dgram_survey_vouch(dgram_transport_t *transport, dgram_peer_t *peer);

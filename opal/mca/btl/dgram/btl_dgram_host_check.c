@@ -56,7 +56,7 @@ static dgram_peer_t *peer_of_rank(opal_vpid_t rank)
 static void describe_blocked(dgram_peer_t *const *peers, dgram_text_t *text)
 {
     dgram_path_t path;
-    while (dgram_survey_path(mca_btl_dgram_transport, *peers, &path) && peers[1] != NULL) {
+    while (dgram_survey_path(mca_btl_dgram_transport, *peers, &path) > 0 && peers[1] != NULL) {
         peers++;
     }
     dgram_diagnosis_t diagnosis = {0};
