@@ -222,4 +222,24 @@ def _cost_jobs() -> list[Job]:
     ]
 
 
-JOBS = _target_jobs() + _width_jobs() + _cost_jobs()
+def _rail_jobs() -> list[Job]:
+    def job(name: str, rails: int, scenario: str, gain: float | None) -> Job:
+        def goals(case: str, times: float) -> tuple[Goal, ...]:
+            return (Ratio(times, f"rails/one/{case}"),) if gain else ()
+
+        cases = [
+            stream(MIB, *goals("stream-1M", gain or 0)),
+            latency(4 * MIB, *goals("latency-4M", 0.97)),
+            latency(64 * KIB, *goals("latency-64K", 0.97)),
+        ]
+        return Job(f"rails/{name}", cases, f"--wire --rails {rails}", 2, scenario, 0.6)
+
+    return [
+        job("one", 1, "equal_rails", None),
+        job("two", 2, "equal_rails", 1.8),
+        job("slow-second", 2, "slow_second_rail", 0.97),
+        job("slow-first", 2, "slow_first_rail", 0.97),
+    ]
+
+
+JOBS = _target_jobs() + _width_jobs() + _cost_jobs() + _rail_jobs()
