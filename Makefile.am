@@ -30,7 +30,7 @@ provider_LTLIBRARIES =
 bin_PROGRAMS =
 dist_help_DATA =
 dist_man_MANS = docs/man/dgram.7
-EXTRA_DIST = LICENSE VERSION autogen.pl config/debian-source docs debian
+EXTRA_DIST = README.md CHANGELOG.md LICENSE VERSION autogen.pl config/debian-source docs debian
 
 # TESTS need no network: "make check" runs them. Programs for the lab are only check_PROGRAMS.
 check_PROGRAMS =

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Channels on real sockets: trains, system calls, ICMP, and a kernel that refuses. */
+#include "opal/dgram/util/units.h"
 #include "test/unit/fabric_support.h"
 
 #include "opal/dgram/fastudp/address.h"
@@ -192,6 +193,30 @@ static void the_connected_socket_hides_no_packet_from_a_sleeper(void **state)
             sleep_would_be_safe(3);
             forget();
         }
+    }
+}
+
+static dgram_time_t wall_clock(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return dgram_time_of(time);
+}
+
+static void arrivals_are_timed_once_asked(void **state)
+{
+    (void)state;
+    open_rails((dgram_fabric_config_t){0});
+    dgram_channel_t *channels[] = {data, priority};
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        send_to_self(channels[i], 100, 100);
+        drain(channels[i]);
+        assert_int_equal(seen.last.timestamp, 0);
+        dgram_channel_want_timestamps(channels[i]);
+        dgram_time_t before = wall_clock();
+        send_to_self(channels[i], 100, 100);
+        drain(channels[i]);
+        assert_in_range(seen.last.timestamp, before, wall_clock());
     }
 }
 
@@ -435,6 +460,7 @@ int main(void)
         network_test(sparse_traffic_costs_one_system_call_a_step_and_one_buffer),
         network_test(bursts_are_sent_and_read_in_batches),
         network_test(the_connected_socket_hides_no_packet_from_a_sleeper),
+        network_test(arrivals_are_timed_once_asked),
         network_test(buffers_are_untouched_until_used),
         network_test(callbacks_may_post),
         network_test(empty_and_oversized_datagrams_arrive_empty),
