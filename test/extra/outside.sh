@@ -70,7 +70,7 @@ gromacs_trajectory() {
 # fail on tcp too.
 mpi4py_passes() {
     # shellcheck disable=SC2016
-    if (job_seconds=120 try_job -n "$LAB_HOSTS" sh -c \
+    if (try_job -n "$LAB_HOSTS" sh -c \
         'exec /usr/bin/python3 "$0" -v --no-builddir "$1" 2>"rank$OMPI_COMM_WORLD_RANK"' \
         "$mpi4py_tests/main.py" "$1"); then
         echo "exit status 0" >results

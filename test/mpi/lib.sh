@@ -47,8 +47,22 @@ as_comment() {
     sed 's/^/#   /'
 }
 
+on_open_mpi_5() {
+    command -v prte_info >/dev/null
+}
+
+# With Debian's settings for PMIx, Open MPI 5's mpirun crashes when it spawns a job or starts two
+# programs, even "mpirun hostname : hostname".
+hide_pmix_settings() {
+    local file
+    for file in /usr/lib/*/pmix2/share/pmix-mca-params.conf; do
+        [[ ! -f $file ]] || mount --bind /dev/null "$file"
+    done
+}
+
 run_check_here() {
     unset DGRAM_CHECK
+    ! on_open_mpi_5 || hide_pmix_settings
     cd "$(mktemp -d)"
     output=$PWD/output
     set -E

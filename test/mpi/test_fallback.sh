@@ -74,10 +74,14 @@ rank_of_another_version() {
     expect_output 'versions of dgram that cannot talk'
 }
 
-# btl/tcp skips an entry that it cannot read.
+# btl/tcp skips an entry that it cannot read. In Open MPI 5 it starts first, and removes the entry.
 list_that_only_tcp_accepts() {
     job -n 2 --mca btl_tcp_if_include eth0,10.77/16 networks exchange
-    expect_fallback 'btl_tcp_if_include has the malformed entry "10.77/16".*eth0 10.77.0.1/24'
+    if on_open_mpi_5; then
+        expect_counter messages_sent -gt 0
+    else
+        expect_fallback 'btl_tcp_if_include has the malformed entry "10.77/16".*eth0 10.77.0.1/24'
+    fi
 }
 
 nothing_is_sent_where_dgram_is_idle() {
