@@ -10,8 +10,11 @@
 #define CHECKS_PER_TIMEOUT 8
 #define CREDIT_REQUEST_INTERVAL_MAX (200 * DGRAM_MS)
 #define LINGER (10 * DGRAM_SECOND)
-#define GOODBYES_UNDER_LOSS 4
 #define RECORD_LIFETIME (5 * DGRAM_SECOND)
+
+/* A goodbye stands in for our last ACK, whose loss we would never see. */
+#define GOODBYES 3
+#define GOODBYES_UNDER_LOSS 6
 
 /* A timer this late means that we were suspended, and the peer perhaps with us. */
 #define OVERSLEEP_MIN (250 * DGRAM_MS)
@@ -235,7 +238,7 @@ static void queue_goodbyes(dgram_peer_t *peer, dgram_time_t now)
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_path_t *path = dgram_path_of(link);
         if (dgram_path_proven(path)) {
-            path->farewells_owed = now < path->alert_until ? GOODBYES_UNDER_LOSS : 1;
+            path->farewells_owed = now < path->alert_until ? GOODBYES_UNDER_LOSS : GOODBYES;
         }
     }
     dgram_peer_end(peer, DGRAM_PEER_FINISHED);

@@ -30,8 +30,11 @@ static bool advance_streams(dgram_peer_t *peer, const dgram_ack_t *ack)
         dgram_outbound_t *outbound = &peer->outbound[stream];
         uint64_t received = received_offset(peer, ack, stream);
         if (received + ack->stream[stream].credit > outbound->limit) {
+            /* An idle stream's credit lapses and is renewed by every ACK, which is no news. */
+            if (outbound->limit < outbound->end) {
+                peer->credit_requests = 0;
+            }
             outbound->limit = received + ack->stream[stream].credit;
-            peer->credit_requests = 0;
         }
         if (received > outbound->acked) {
             dgram_outbound_mark_acked(outbound, &node->send_pool, received,
