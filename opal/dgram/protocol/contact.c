@@ -7,6 +7,24 @@ static size_t ip_bytes(dgram_family_t family)
     return family == DGRAM_FAMILY_IPV6 ? 16 : 4;
 }
 
+/* Every peer's contact is kept, and most of an IPv4 address is padding, so that is left out. */
+static uint8_t *write_address(uint8_t *out, const dgram_address_t *address)
+{
+    dgram_address_t trimmed = *address;
+    while (trimmed.length > 0 && trimmed.bytes[trimmed.length - 1] == 0) {
+        trimmed.length--;
+    }
+    return dgram_write(dgram_address_write(out, &trimmed), address->length - trimmed.length, 1);
+}
+
+static bool read_address(dgram_reader_t *reader, dgram_address_t *address)
+{
+    bool valid = dgram_address_read(reader, address);
+    uint64_t length = address->length + dgram_read(reader, 1);
+    address->length = (uint8_t)length;
+    return valid && length <= sizeof address->bytes;
+}
+
 static uint8_t *write_rail(uint8_t *out, const dgram_contact_rail_t *rail)
 {
     const dgram_rail_traits_t *traits = &rail->traits;
@@ -17,8 +35,8 @@ static uint8_t *write_rail(uint8_t *out, const dgram_contact_rail_t *rail)
     out = dgram_write(out, traits->loopback, 1);
     out = dgram_write(out, traits->megabits, 4);
     out = dgram_write(out, rail->packet_bytes, 2);
-    out = dgram_address_write(out, &rail->address[DGRAM_DATA_CHANNEL]);
-    return dgram_address_write(out, &rail->address[DGRAM_PRIORITY_CHANNEL]);
+    out = write_address(out, &rail->address[DGRAM_DATA_CHANNEL]);
+    return write_address(out, &rail->address[DGRAM_PRIORITY_CHANNEL]);
 }
 
 static bool read_rail(dgram_reader_t *reader, dgram_contact_rail_t *rail)
@@ -33,8 +51,8 @@ static bool read_rail(dgram_reader_t *reader, dgram_contact_rail_t *rail)
     rail->packet_bytes = (uint16_t)dgram_read(reader, 2);
     return traits->family <= DGRAM_FAMILY_IPV6 && traits->card < DGRAM_RAILS_MAX &&
            traits->prefix_bits <= 8 * ip_bytes(traits->family) &&
-           dgram_address_read(reader, &rail->address[DGRAM_DATA_CHANNEL]) &&
-           dgram_address_read(reader, &rail->address[DGRAM_PRIORITY_CHANNEL]);
+           read_address(reader, &rail->address[DGRAM_DATA_CHANNEL]) &&
+           read_address(reader, &rail->address[DGRAM_PRIORITY_CHANNEL]);
 }
 
 size_t dgram_contact_write(uint8_t *out, const dgram_contact_t *contact)

@@ -18,7 +18,7 @@ typedef struct dgram_contact {
     dgram_contact_rail_t rail[DGRAM_RAILS_MAX];
 } dgram_contact_t;
 
-/* No field is wider on the wire than in memory. */
+/* No rail is longer on the wire than in memory. */
 #define DGRAM_CONTACT_MAX_BYTES sizeof(dgram_contact_t)
 
 /* Returns the length. In every version, the first byte is DGRAM_WIRE_VERSION. */

@@ -8,6 +8,9 @@
 
 #define VISITS_PER_PASS 64
 
+/* Peers that wait for a credit mostly wait on the same channel. The rest get the next pass. */
+#define BLOCKED_VISITS_PER_PASS 4
+
 /* A receiver shares its buffers among those who send now, so old grants are not relied on. */
 #define GRANT_LIFETIME DGRAM_SECOND
 
@@ -76,16 +79,15 @@ bool dgram_output(dgram_node_t *node, dgram_time_t now)
         bool may_send_train = !sent_train && dgram_list_empty(&node->ready);
         sent_train |= visit(first_in(&node->urgent), may_send_train, now) == VISIT_SENT_TRAIN;
     }
-    const dgram_peer_t *first_blocked = NULL;
-    for (visits = 0; !sent_train && !dgram_list_empty(&node->ready); visits++) {
-        dgram_peer_t *peer = first_in(&node->ready);
-        if (peer == first_blocked || visits == VISITS_PER_PASS) {
-            return first_blocked == NULL;
-        }
-        visit_t outcome = visit(peer, true, now);
+    unsigned blocked = 0;
+    for (visits = 0; visits < VISITS_PER_PASS && !sent_train && !dgram_list_empty(&node->ready);
+         visits++) {
+        visit_t outcome = visit(first_in(&node->ready), true, now);
         sent_train = outcome == VISIT_SENT_TRAIN;
-        if (outcome == VISIT_NO_CREDIT && first_blocked == NULL) {
-            first_blocked = peer;
+        blocked += outcome == VISIT_NO_CREDIT;
+        bool alone = node->ready.next == node->ready.prev;
+        if (outcome == VISIT_NO_CREDIT && (alone || blocked == BLOCKED_VISITS_PER_PASS)) {
+            return !dgram_list_empty(&node->urgent);
         }
     }
     return dgram_node_has_output(node);

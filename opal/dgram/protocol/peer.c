@@ -79,6 +79,25 @@ dgram_peer_t *dgram_peer_get(dgram_node_t *node, uint64_t key, uint64_t name)
     return peer;
 }
 
+/* Another host's loopback rails, which come last, are of no use if it has any others. */
+static bool keep_contact(dgram_peer_t *peer, dgram_contact_t *contact, bool same_host)
+{
+    while (!same_host && contact->rail_count > 1 && !contact->rail[0].traits.loopback &&
+           contact->rail[contact->rail_count - 1].traits.loopback) {
+        contact->rail_count--;
+    }
+    uint8_t bytes[DGRAM_CONTACT_MAX_BYTES];
+    size_t length = dgram_contact_write(bytes, contact);
+    peer->contact = malloc(length);
+    if (peer->contact == NULL) {
+        return false;
+    }
+    memcpy(peer->contact, bytes, length);
+    peer->contact_bytes = (uint16_t)length;
+    peer->same_host = same_host;
+    return true;
+}
+
 dgram_peer_t *dgram_peer_introduce(dgram_node_t *node, uint64_t name, const uint8_t *contact,
                                    size_t contact_bytes, bool same_host)
 {
@@ -91,14 +110,7 @@ dgram_peer_t *dgram_peer_introduce(dgram_node_t *node, uint64_t name, const uint
     if (peer == NULL || peer->contact != NULL) {
         return peer;
     }
-    peer->contact = malloc(contact_bytes);
-    if (peer->contact == NULL) {
-        return NULL;
-    }
-    memcpy(peer->contact, contact, contact_bytes);
-    peer->contact_bytes = (uint16_t)contact_bytes;
-    peer->same_host = same_host;
-    return peer;
+    return keep_contact(peer, &parsed, same_host) ? peer : NULL;
 }
 
 void dgram_peer_wake(dgram_peer_t *peer)

@@ -36,8 +36,8 @@ struct dgram_peer {
     uint32_t our_handle; /* at the peer; DGRAM_HANDLES_MAX until it tells us */
     dgram_peer_state_t state;
 
-    uint8_t *contact; /* as published; NULL while the peer is known only from its probes */
     uint16_t contact_bytes;
+    uint8_t *contact; /* in wire form; NULL while the peer is known only from its probes */
     bool same_host;
     bool reachable; /* a path to it, or to its host, has worked */
     bool sought;    /* a path is wanted even with nothing to send; silence is then no loss */
