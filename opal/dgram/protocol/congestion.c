@@ -19,6 +19,7 @@
 #define YIELD_AT_PERCENT 50
 #define YIELDS_IN_VAIN 10
 #define COMPETING_SPELL (2 * DGRAM_SECOND)
+#define CROWDED_SPELL (100 * DGRAM_MS)
 
 #define CLEAR_LINK_GROWTH_DIVISOR 16
 #define RANDOM_LOSS_WEIGHT 2
@@ -118,4 +119,19 @@ dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const 
         return 0;
     }
     return (dgram_time_t)rtt->smoothed * packet_bytes / congestion->window;
+}
+
+/*
+ * The last of several senders to finish has grown into the room that the others left, and in a
+ * collective all start again together. And senders that compete fill the queue, which makes others
+ * compete, so that verdict must not outlast the transfer.
+ */
+void dgram_congestion_rest(dgram_congestion_t *congestion, dgram_time_t now)
+{
+    congestion->competing_until = 0;
+    congestion->yields = 0;
+    if (congestion->window_before_yields != 0 && now - congestion->cut_at < CROWDED_SPELL) {
+        uint64_t share = (uint64_t)congestion->window_before_yields * CUT_TO_PERCENT / 100;
+        resize(congestion, dgram_min(congestion->window, share));
+    }
 }

@@ -40,4 +40,7 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
 dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
                                     uint32_t packet_bytes);
 
+/* Call when all that there was to send has been acknowledged. */
+void dgram_congestion_rest(dgram_congestion_t *congestion, dgram_time_t now);
+
 #endif

@@ -128,6 +128,9 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
         dgram_mtu_packet_acked(&path->mtu, verdict.acked_packet_bytes);
     }
     take_losses(peer, path, &verdict, now);
+    if (advanced && !dgram_peer_has_data(peer)) {
+        dgram_congestion_rest(&path->congestion, now);
+    }
     /* Answered pings are no sign of life while the data behind them never arrives. */
     if (advanced || verdict.acked_stream_data || (answered && all_sent_data_acked(peer))) {
         peer->quiet_since = now;
