@@ -17,6 +17,7 @@
 
 static sim_host_t *hosts[HOSTS_MAX];
 static unsigned host_count;
+static sim_host_t *polling_host;
 
 sim_card_t sim_card(dgram_family_t family, unsigned segment)
 {
@@ -106,12 +107,14 @@ static void poll(sim_event_t *event)
     }
     uint64_t deeds_before = host->deeds;
     host->polls++;
+    polling_host = host;
     sim_provider_read(host);
     dgram_liveness_expire(&host->node, sim_now());
     sim_traffic_consume(host);
     await(host);
     bool drained = host->closing && dgram_liveness_close(&host->node, sim_now());
     write_all(host);
+    polling_host = NULL;
     sim_traffic_finish(host);
     take_losses(host);
     host->idle_polls = host->deeds == deeds_before ? host->idle_polls + 1 : 0;
@@ -163,6 +166,11 @@ sim_host_t *sim_host(unsigned index)
 unsigned sim_host_count(void)
 {
     return host_count;
+}
+
+sim_host_t *sim_polling_host(void)
+{
+    return polling_host;
 }
 
 dgram_peer_t *sim_peer(sim_host_t *host, const sim_host_t *other)

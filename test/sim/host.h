@@ -69,6 +69,9 @@ void sim_hosts_add(unsigned count, const sim_host_config_t *config);
 sim_host_t *sim_host(unsigned index);
 unsigned sim_host_count(void);
 
+/* The host that is in the middle of a poll, or NULL. */
+sim_host_t *sim_polling_host(void);
+
 /* What `host` calls `other`, introduced if need be. */
 dgram_peer_t *sim_peer(sim_host_t *host, const sim_host_t *other);
 

@@ -10,8 +10,12 @@
 /* Ethernet's, IPv4's and UDP's headers. */
 #define FRAMING_BYTES 42
 
-/* As long as fastudp's. */
-#define ADDRESS_BYTES 28
+/* As in fastudp's addresses: their length, and where the IP address ends in them. */
+enum {
+    ADDRESS_BYTES = 28,
+    IPV4_END = 8,
+    IPV6_END = 24
+};
 
 /* A destination packs a host's index with these. */
 enum {
@@ -23,6 +27,11 @@ enum {
 
 sim_network_t sim_network;
 
+static sim_card_t *card_of(sim_endpoint_t endpoint)
+{
+    return &endpoint.host->config.card[endpoint.lane.rail];
+}
+
 dgram_address_t sim_address_of(sim_endpoint_t endpoint, bool observed)
 {
     dgram_address_t address = {.length = ADDRESS_BYTES};
@@ -30,6 +39,8 @@ dgram_address_t sim_address_of(sim_endpoint_t endpoint, bool observed)
                                  (unsigned)endpoint.lane.rail << RAIL_SHIFT |
                                  (observed ? OBSERVED_BIT : 0U) | endpoint.lane.channel;
     memcpy(address.bytes, &packed, sizeof packed);
+    bool ipv6 = card_of(endpoint)->traits.family == DGRAM_FAMILY_IPV6;
+    address.bytes[(ipv6 ? IPV6_END : IPV4_END) - 1] = 1;
     return address;
 }
 
@@ -38,11 +49,6 @@ dgram_destination_t sim_destination_of(const dgram_address_t *address)
     dgram_destination_t packed = 0;
     memcpy(&packed, address->bytes, sizeof packed);
     return packed;
-}
-
-static sim_card_t *card_of(sim_endpoint_t endpoint)
-{
-    return &endpoint.host->config.card[endpoint.lane.rail];
 }
 
 static dgram_time_t time_on_wire(const sim_card_t *card, size_t length)
