@@ -4,43 +4,57 @@
 
 #include "opal/dgram/util/units.h"
 
-#include <ctype.h>
 #include <stddef.h>
 #include <string.h>
 #include <strings.h>
 
 #define BLANKS " \t\r\n"
-#define VALUE_MAX 0x1p53
+#define DIGITS "0123456789"
+#define VALUE_MAX (UINT64_C(1) << 53)
 
 typedef struct unit {
     const char *name;
     uint64_t scale;
 } unit_t;
 
+typedef struct decimal {
+    uint64_t whole; /* stops growing once it is above VALUE_MAX */
+    double fraction;
+} decimal_t;
+
 /* strtod() would follow the application's locale, in which a point may not be a point. */
-static const char *read_decimal(const char *text, double *digits, double *divisor)
+static const char *read_decimal(const char *text, decimal_t *number)
 {
-    bool any_digit = false;
-    bool in_fraction = false;
-    *digits = 0;
-    *divisor = 1;
-    for (; isdigit((unsigned char)*text) || (*text == '.' && !in_fraction); text++) {
-        if (*text == '.') {
-            in_fraction = true;
-            continue;
-        }
-        any_digit = true;
-        *digits = *digits * 10 + (*text - '0');
-        *divisor *= in_fraction ? 10 : 1;
+    size_t whole_digits = strspn(text, DIGITS);
+    const char *fraction = text + whole_digits + (text[whole_digits] == '.');
+    size_t fraction_digits = strspn(fraction, DIGITS);
+    *number = (decimal_t){0};
+    for (size_t i = 0; i < whole_digits && number->whole <= VALUE_MAX; i++) {
+        number->whole = number->whole * 10 + (uint64_t)(text[i] - '0');
     }
-    return any_digit ? text : NULL;
+    for (size_t i = fraction_digits; i > 0; i--) {
+        number->fraction = (number->fraction + (fraction[i - 1] - '0')) / 10;
+    }
+    return whole_digits + fraction_digits > 0 ? fraction + fraction_digits : NULL;
+}
+
+/* A fraction is rounded, but never to nothing: 0 has a meaning of its own in most settings. */
+static bool apply_scale(const decimal_t *number, uint64_t scale, uint64_t *result)
+{
+    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative. */
+    uint64_t part = (uint64_t)(number->fraction * (double)scale + 0.5);
+    if (number->whole > (VALUE_MAX - part) / scale ||
+        (number->fraction > 0 && (scale == 1 || number->whole + part == 0))) {
+        return false;
+    }
+    *result = number->whole * scale + part;
+    return true;
 }
 
 static bool parse(const char *text, const unit_t *units, uint64_t *result)
 {
-    double digits = 0;
-    double divisor = 1;
-    text = read_decimal(text + strspn(text, BLANKS), &digits, &divisor);
+    decimal_t number;
+    text = read_decimal(text + strspn(text, BLANKS), &number);
     if (text == NULL) {
         return false;
     }
@@ -50,11 +64,8 @@ static bool parse(const char *text, const unit_t *units, uint64_t *result)
         return false;
     }
     for (const unit_t *unit = units; unit->name != NULL; unit++) {
-        double value = digits * (double)unit->scale / divisor;
-        if (strlen(unit->name) == length && strncasecmp(text, unit->name, length) == 0 &&
-            value <= VALUE_MAX && value == (double)(uint64_t)value) {
-            *result = (uint64_t)value;
-            return true;
+        if (strlen(unit->name) == length && strncasecmp(text, unit->name, length) == 0) {
+            return apply_scale(&number, unit->scale, result);
         }
     }
     return false;
