@@ -86,13 +86,14 @@ static bool take_probe(packet_t *packet)
     if (!dgram_probe_read(&packet->rest, &probe)) {
         return false;
     }
-    dgram_peer_t *peer = dgram_peer_get(packet->node, probe.key, probe.name);
+    bool is_reply = packet->header.kind == DGRAM_PACKET_PROBE_REPLY;
+    dgram_peer_t *peer = is_reply ? dgram_peer_find(packet->node, probe.key)
+                                  : dgram_peer_get(packet->node, probe.key, probe.name);
     if (peer == NULL) {
         return false;
     }
     dgram_path_end_t remote = {.rail = packet->header.rail, .card = probe.card};
     dgram_path_t *path = dgram_routes_find(peer, packet->lane.rail, remote.rail);
-    bool is_reply = packet->header.kind == DGRAM_PACKET_PROBE_REPLY;
     if (path == NULL && !is_reply) {
         path = dgram_routes_add(peer, packet->lane.rail, remote, probe.packet_bytes);
     }

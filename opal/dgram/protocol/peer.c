@@ -60,13 +60,19 @@ static void init_peer(dgram_peer_t *peer, dgram_node_t *node, uint64_t key, uint
     }
 }
 
-dgram_peer_t *dgram_peer_get(dgram_node_t *node, uint64_t key, uint64_t name)
+dgram_peer_t *dgram_peer_find(const dgram_node_t *node, uint64_t key)
 {
     dgram_peer_t *const *found = tfind(&key, &node->peers_by_key, compare_keys);
-    if (found != NULL) {
-        return *found;
+    return found != NULL ? *found : NULL;
+}
+
+dgram_peer_t *dgram_peer_get(dgram_node_t *node, uint64_t key, uint64_t name)
+{
+    dgram_peer_t *peer = dgram_peer_find(node, key);
+    if (peer != NULL) {
+        return peer;
     }
-    dgram_peer_t *peer = make_room_for_peer(node) ? malloc(sizeof *peer) : NULL;
+    peer = make_room_for_peer(node) ? malloc(sizeof *peer) : NULL;
     if (peer == NULL) {
         return NULL;
     }

@@ -63,7 +63,10 @@ struct dgram_peer {
     dgram_inbound_t inbound[DGRAM_STREAMS];
 };
 
-/* The peer with this key, made if it is new. NULL for want of memory. */
+/* The peer with this key, or NULL. */
+dgram_peer_t *dgram_peer_find(const dgram_node_t *node, uint64_t key);
+
+/* The same, made if it is new. NULL for want of memory. */
 dgram_peer_t *dgram_peer_get(dgram_node_t *node, uint64_t key, uint64_t name);
 
 /* The peer that published `contact`. NULL if that is unreadable, or for want of memory. */

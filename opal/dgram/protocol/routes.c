@@ -33,7 +33,8 @@ dgram_path_t *dgram_routes_add(dgram_peer_t *peer, uint8_t local_rail, dgram_pat
     return path;
 }
 
-static void add_candidate(dgram_peer_t *peer, const dgram_contact_t *contact,
+/* False for want of memory. */
+static bool add_candidate(dgram_peer_t *peer, const dgram_contact_t *contact,
                           const dgram_pair_t *pair)
 {
     const dgram_contact_rail_t *theirs = &contact->rail[pair->remote_rail];
@@ -49,6 +50,7 @@ static void add_candidate(dgram_peer_t *peer, const dgram_contact_t *contact,
                 link->resolve(link, pair->local_rail, &theirs->address[channel]);
         }
     }
+    return path != NULL;
 }
 
 static bool candidates_seem_dead(const dgram_peer_t *peer)
@@ -64,7 +66,8 @@ static bool candidates_seem_dead(const dgram_peer_t *peer)
 
 void dgram_routes_search(dgram_peer_t *peer)
 {
-    if (peer->contact == NULL || peer->search == DGRAM_SEARCH_ALL ||
+    if (peer->state != DGRAM_PEER_OPEN || peer->contact == NULL ||
+        peer->search == DGRAM_SEARCH_ALL ||
         (peer->search == DGRAM_SEARCH_LIKELY && !candidates_seem_dead(peer))) {
         return;
     }
@@ -74,8 +77,10 @@ void dgram_routes_search(dgram_peer_t *peer)
     (void)dgram_contact_read(peer->contact, peer->contact_bytes, &contact);
     size_t count = dgram_pair_rails(&peer->node->config.contact, &contact, peer->same_host, pairs);
     for (size_t i = 0; i < count; i++) {
-        if (pairs[i].likely || (peer->search == DGRAM_SEARCH_ALL && i < CANDIDATES_MAX)) {
-            add_candidate(peer, &contact, &pairs[i]);
+        bool wanted = pairs[i].likely || (peer->search == DGRAM_SEARCH_ALL && i < CANDIDATES_MAX);
+        if (wanted && !add_candidate(peer, &contact, &pairs[i])) {
+            dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
+            return;
         }
     }
 }
