@@ -50,7 +50,9 @@ include ompi/tools/dgram-check/Makefile.include
 include contrib/wireshark/Makefile.include
 include test/unit/fabric_tests.include
 include test/unit/Makefile.include
+include test/unit/protocol.include
 include test/sim/Makefile.include
+include test/fuzz/Makefile.include
 include test/mpi/Makefile.include
 include test/bench/Makefile.include
 include examples/Makefile.include
