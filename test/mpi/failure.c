@@ -21,6 +21,7 @@
 #define ROUNDS_PER_BARRIER 4
 #define MAX_FAULT_DELAY_MS 250
 #define GRACE_SECONDS 1.0
+#define THREAD_PAUSE_SECONDS 0.005
 #define SEND_BUFFER_BYTES (16 * MIB)
 
 /* Holds the time at which the fault was in place. */
@@ -133,6 +134,8 @@ static void *run_thread(void *argument)
     }
     while (!trial->failed) {
         step(trial);
+        /* Hundreds of threads that never pause would starve the one that drives progress. */
+        sleep_seconds(THREAD_PAUSE_SECONDS);
     }
     return NULL;
 }

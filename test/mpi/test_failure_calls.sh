@@ -36,7 +36,7 @@ check "every call fails beside shared memory" --hosts 3 -- \
     beside_shared_memory 6 single calls 'lab cut host=h3'
 check "every tuned algorithm fails when a host is cut off, threads" --hosts 4 -- \
     survives 4 threads tuned 'lab cut host=h4'
-check "every tuned algorithm fails when one link is cut, threads" --hosts 7 -- \
-    survives 7 threads tuned 'lab cut between=h1,h7'
-check "every tuned algorithm fails when a link is cut one way, single" --hosts 5 -- \
-    survives 5 single tuned 'lab cut from=h1 to=h5'
+check "every tuned algorithm fails when one link is cut, threads" --hosts 5 -- \
+    survives 5 threads tuned 'lab cut between=h1,h5'
+check "every tuned algorithm fails when a link is cut one way, single" --hosts 7 -- \
+    survives 7 single tuned 'lab cut from=h1 to=h7'
