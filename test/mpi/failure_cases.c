@@ -199,6 +199,18 @@ static void own_handler(void)
     require_loss("Comm_idup", MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
+/* Only the leaders are cut off from each other, and the other ranks wait for them. */
+static void leaders_apart(void)
+{
+    return_errors();
+    MPI_Comm half = make_half();
+    MPI_Comm joined;
+    if (world_rank == WITNESS) {
+        lab("cut between=h1,h%d", world_size / 2 + 1);
+    }
+    require_loss("Intercomm_create", join_halves(half, MPI_COMM_WORLD, &joined));
+}
+
 static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
     (void)in;
@@ -241,7 +253,8 @@ int main(int argc, char **argv)
         {"return_errors", return_errors}, {"tolerant_library", tolerant_library},
         {"exchange", exchange},           {"unheeded_send", unheeded_send},
         {"busy_peer", busy_peer},         {"reappearance", reappearance},
-        {"own_handler", own_handler},     {"many_communicators", many_communicators},
+        {"own_handler", own_handler},
+        {"leaders_apart", leaders_apart},     {"many_communicators", many_communicators},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -34,6 +34,9 @@ for mode in single threads; do
 done
 check "every call fails beside shared memory" --hosts 3 -- \
     beside_shared_memory 6 single calls 'lab cut host=h3'
+
+# The victim is the last rank, so these also show that a collective returns the error of a later,
+# failed request when its earlier ones have succeeded or are pending.
 check "every tuned algorithm fails when a host is cut off, threads" --hosts 4 -- \
     survives 4 threads tuned 'lab cut host=h4'
 check "every tuned algorithm fails when one link is cut, threads" --hosts 5 -- \

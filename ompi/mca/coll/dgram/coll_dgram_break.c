@@ -5,8 +5,6 @@
 #include "ompi/mca/coll/dgram/coll_dgram_notice.h"
 #include "ompi/mca/coll/dgram/coll_dgram_op.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
-#include "ompi/mca/pml/pml.h"
-#include "ompi/message/message.h"
 #include "opal/dgram/util/log.h"
 
 #include <stdlib.h>
@@ -235,29 +233,6 @@ void coll_dgram_ask_to_drain(coll_dgram_comm_t *state, int tag)
     coll_dgram_unlock();
 }
 
-static int free_drained(ompi_request_t *request)
-{
-    free(request->req_complete_cb_data);
-    ompi_request_free(&request);
-    return 1; /* the request is gone */
-}
-
-/* Receives in full, because shared memory overruns a buffer that is too short. */
-static void drain(ompi_communicator_t *comm, int tag)
-{
-    int found;
-    ompi_message_t *message;
-    ompi_status_public_t status;
-    while (mca_pml.pml_improbe(MPI_ANY_SOURCE, tag, comm, &found, &message, &status) ==
-               OMPI_SUCCESS &&
-           found) {
-        void *sink = coll_dgram_must_allocate(status._ucount + 1);
-        ompi_request_t *request;
-        mca_pml.pml_imrecv(sink, status._ucount, MPI_BYTE, &message, &request);
-        ompi_request_set_callback(request, free_drained, sink);
-    }
-}
-
 void coll_dgram_breaks_tick(void)
 {
     coll_dgram_lock();
@@ -266,9 +241,6 @@ void coll_dgram_breaks_tick(void)
         for (coll_dgram_news_t *news = state->news; news != NULL; news = news->next) {
             if (news->ours) {
                 spread(state, news);
-            }
-            if (news->tag != COLL_DGRAM_NO_TAG) {
-                drain(state->comm, news->tag);
             }
         }
     }

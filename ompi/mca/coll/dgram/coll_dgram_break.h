@@ -29,7 +29,7 @@ void coll_dgram_break_for_loss(const mca_btl_dgram_loss_t *loss);
 /* A collective's send can complete only if it is received: asks the members to do so. */
 void coll_dgram_ask_to_drain(coll_dgram_comm_t *state, int tag);
 
-/* Drains what was asked for, and sends the notices that found no room before. */
+/* Sends the notices that found no room before. */
 void coll_dgram_breaks_tick(void);
 
 #endif

@@ -42,8 +42,14 @@ static inline int outcome(const coll_dgram_module_t *self, int rc)
                                   ompi_request_t **request, mca_coll_base_module_t *module)        \
     {                                                                                              \
         const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                           \
+        if (OPAL_UNLIKELY(self->state->broken != NULL)) {                                          \
+            return coll_dgram_refuse_start(self->state, request, result);                          \
+        }                                                                                          \
         int rc = CALL_BENEATH(nonblocking, signature##_ARGUMENTS comm, request);                   \
-        return rc != OMPI_SUCCESS ? rc : coll_dgram_follow_started(self->state, *request, result); \
+        if (rc == OMPI_SUCCESS) {                                                                  \
+            coll_dgram_follow_started(self->state, *request, result);                              \
+        }                                                                                          \
+        return rc;                                                                                 \
     }                                                                                              \
                                                                                                    \
     static int wrap_##name##_init(signature##_PARAMETERS ompi_communicator_t *comm,                \

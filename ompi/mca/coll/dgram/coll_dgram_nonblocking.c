@@ -3,20 +3,42 @@
 #include "ompi/mca/coll/dgram/coll_dgram_nonblocking.h"
 
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
+#include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+#include "ompi/mca/pml/pml.h"
 
 /* libnbc's: no other component has persistent collectives that use the PML. */
 static ompi_request_start_fn_t stock_start;
 
-/* With the lock held. A constructor's own collective succeeds, and the constructor fails later. */
+/* Whether the collective is a constructor's. It then succeeds, and the constructor fails later. */
+static bool fail_constructor(const coll_dgram_comm_t *state, void *result)
+{
+    coll_dgram_lock();
+    ompi_communicator_t *created = result == NULL ? NULL : coll_dgram_schedule_fill_result(result);
+    coll_dgram_break(created, state->broken);
+    coll_dgram_unlock();
+    return created != NULL;
+}
+
 static void report(const coll_dgram_comm_t *state, ompi_request_t *request, void *result)
 {
-    ompi_communicator_t *created = result == NULL ? NULL : coll_dgram_schedule_fill_result(result);
-    if (created != NULL) {
-        coll_dgram_break(created, state->broken);
-    } else {
+    if (!fail_constructor(state, result)) {
         coll_dgram_request_blame(request, state->comm, state->broken);
     }
+}
+
+int coll_dgram_refuse_start(const coll_dgram_comm_t *state, ompi_request_t **request, void *result)
+{
+    if (fail_constructor(state, result)) {
+        *request = &ompi_request_empty;
+        return OMPI_SUCCESS;
+    }
+    coll_dgram_gate_enter();
+    int rc = mca_pml.pml_irecv_init(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, state->comm,
+                                    request);
+    rc = coll_dgram_request_fail_new(rc, request, state->broken);
+    coll_dgram_gate_leave();
+    return rc;
 }
 
 /* The request holds no reference, so unless it is broken its communicator may be gone by now. */
@@ -49,31 +71,24 @@ static void follow(ompi_request_t *request, void *result)
     request->req_complete_cb = on_completion;
 }
 
-int coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request, void *result)
+void coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
+                               void *result)
 {
     if (request == &ompi_request_empty) {
-        /* Such as a root's idle neighbour. A constructor has these only on intracommunicators. */
-        return state->broken != NULL && OMPI_COMM_IS_INTER(state->comm) ? state->broken->code
-                                                                        : OMPI_SUCCESS;
+        return; /* it needed no other rank */
     }
-    if (state->broken == NULL) {
-        request->req_mpi_object.comm = state->comm;
-        follow(request, result);
-        if (opal_using_threads()) {
-            atomic_thread_fence(memory_order_seq_cst);
+    request->req_mpi_object.comm = state->comm;
+    follow(request, result);
+    if (opal_using_threads()) {
+        atomic_thread_fence(memory_order_seq_cst);
+    }
+    /* If it has only just broken, another thread may be completing it without the callback. */
+    if (state->broken != NULL) {
+        while (!REQUEST_COMPLETE(request)) {
+            opal_progress();
         }
-        if (state->broken == NULL) {
-            return OMPI_SUCCESS;
-        }
+        report(state, request, result);
     }
-    /* Another thread could complete it without seeing the callback. It has nothing to wait for. */
-    while (!REQUEST_COMPLETE(request)) {
-        opal_progress();
-    }
-    coll_dgram_lock();
-    report(state, request, result);
-    coll_dgram_unlock();
-    return OMPI_SUCCESS;
 }
 
 static int start(size_t count, ompi_request_t **requests)

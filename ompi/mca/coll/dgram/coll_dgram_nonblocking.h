@@ -6,12 +6,12 @@
 
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 
-/*
- * For a request that has just been started. `result` is as in the table of collectives. Returns
- * the error itself only where there is no request to carry it.
- */
-int coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
-                              void *result);
+/* In place of starting one on a broken communicator. `result` is as in the table of collectives. */
+int coll_dgram_refuse_start(const coll_dgram_comm_t *state, ompi_request_t **request, void *result);
+
+/* For a request that has just been started. */
+void coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
+                               void *result);
 
 void coll_dgram_follow_persistent(ompi_request_t *request);
 

@@ -40,16 +40,6 @@ static const coll_dgram_error_t *receive_error(ompi_communicator_t *comm, int pe
     return arrived ? NULL : error;
 }
 
-/* Makes a failed request out of a persistent one, which ob1 can set up without starting it. */
-static int fail_new(int rc, ompi_request_t **request, const coll_dgram_error_t *error)
-{
-    if (rc == OMPI_SUCCESS) {
-        (*request)->req_persistent = false;
-        coll_dgram_request_fail_unstarted((mca_pml_base_request_t *)*request, error);
-    }
-    return rc;
-}
-
 static inline int guard_isend(const void *buffer, size_t count, ompi_datatype_t *type, int peer,
                               int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                               ompi_request_t **request)
@@ -59,8 +49,9 @@ static inline int guard_isend(const void *buffer, size_t count, ompi_datatype_t 
     coll_dgram_gate_enter();
     int rc = error == NULL
                  ? ob1.pml_isend(buffer, count, type, peer, tag, mode, comm, request)
-                 : fail_new(ob1.pml_isend_init(buffer, count, type, peer, tag, mode, comm, request),
-                            request, error);
+                 : coll_dgram_request_fail_new(
+                       ob1.pml_isend_init(buffer, count, type, peer, tag, mode, comm, request),
+                       request, error);
     coll_dgram_gate_leave();
     return rc;
 }
@@ -71,10 +62,10 @@ static inline int post_receive(void *buffer, size_t count, ompi_datatype_t *type
     const coll_dgram_error_t *error =
         coll_dgram_in_trouble() ? receive_error(comm, peer, tag, count, type) : NULL;
     coll_dgram_gate_enter();
-    int rc = error == NULL
-                 ? ob1.pml_irecv(buffer, count, type, peer, tag, comm, request)
-                 : fail_new(ob1.pml_irecv_init(buffer, count, type, peer, tag, comm, request),
-                            request, error);
+    int rc = error == NULL ? ob1.pml_irecv(buffer, count, type, peer, tag, comm, request)
+                           : coll_dgram_request_fail_new(
+                                 ob1.pml_irecv_init(buffer, count, type, peer, tag, comm, request),
+                                 request, error);
     coll_dgram_gate_leave();
     return rc;
 }

@@ -192,6 +192,15 @@ void coll_dgram_request_fail_unstarted(mca_pml_base_request_t *request,
     ompi_request_complete(&request->req_ompi, false);
 }
 
+int coll_dgram_request_fail_new(int rc, ompi_request_t **request, const coll_dgram_error_t *error)
+{
+    if (rc == OMPI_SUCCESS) {
+        (*request)->req_persistent = false;
+        coll_dgram_request_fail_unstarted((mca_pml_base_request_t *)*request, error);
+    }
+    return rc;
+}
+
 static int turn_cancel_into_failure(ompi_request_t *request)
 {
     if (cancelling_for == NULL || !request->req_status._cancelled) {

@@ -52,6 +52,12 @@ bool coll_dgram_is_collective(const ompi_communicator_t *comm, int tag, size_t c
 void coll_dgram_request_fail_unstarted(mca_pml_base_request_t *request,
                                        const coll_dgram_error_t *error);
 
+/*
+ * Makes an ordinary failed request out of a persistent one, which ob1 can set up without starting
+ * it. `rc` is the result of that, and is passed on.
+ */
+int coll_dgram_request_fail_new(int rc, ompi_request_t **request, const coll_dgram_error_t *error);
+
 /* With the gate closed: completes a receive, unless it has just found its match. */
 void coll_dgram_request_fail_unmatched(mca_pml_base_request_t *request,
                                        const coll_dgram_error_t *error);

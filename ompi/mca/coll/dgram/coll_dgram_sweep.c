@@ -4,6 +4,7 @@
 
 #include "ompi/mca/bml/base/base.h"
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
+#include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "ompi/mca/pml/base/pml_base_sendreq.h"
@@ -199,6 +200,7 @@ static void on_tick(void)
     if (coll_dgram_in_trouble()) {
         fail_doomed_requests();
         coll_dgram_breaks_tick();
+        coll_dgram_drain_soon();
     }
     coll_dgram_lock();
     await_peers();
@@ -223,4 +225,5 @@ void coll_dgram_sweep_start(void)
 void coll_dgram_sweep_stop(void)
 {
     running = false;
+    coll_dgram_drain_stop();
 }
