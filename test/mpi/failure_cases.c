@@ -105,6 +105,14 @@ static void write_pid_file(void)
     REQUIRE(file != NULL && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
 }
 
+/* Until the witness has written its file, with no MPI call. */
+static void await_witness(void)
+{
+    while (access("pid.0", F_OK) != 0) {
+        sleep_seconds(0.01);
+    }
+}
+
 /* Ranks 0 and 1 swap checked messages until the file "stop" appears, or they get an error. */
 static void exchange(void)
 {
@@ -173,9 +181,7 @@ static void reappearance(void)
         require_loss("Ssend after the mending", by_ssend(VICTIM));
         return;
     }
-    while (access("pid.0", F_OK) != 0) {
-        sleep_seconds(0.01);
-    }
+    await_witness();
     double began = seconds_now();
     require_loss("Ssend", by_ssend(WITNESS));
     REQUIRE(seconds_now() - began < peer_timeout() * 0.9);
@@ -207,7 +213,9 @@ static void leaders_apart(void)
     MPI_Comm joined;
     if (world_rank == WITNESS) {
         lab("cut between=h1,h%d", world_size / 2 + 1);
+        write_pid_file();
     }
+    await_witness();
     require_loss("Intercomm_create", join_halves(half, MPI_COMM_WORLD, &joined));
 }
 
@@ -249,12 +257,17 @@ static void many_communicators(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"strangers", strangers},         {"acquaintances", acquaintances},
-        {"return_errors", return_errors}, {"tolerant_library", tolerant_library},
-        {"exchange", exchange},           {"unheeded_send", unheeded_send},
-        {"busy_peer", busy_peer},         {"reappearance", reappearance},
+        {"strangers", strangers},
+        {"acquaintances", acquaintances},
+        {"return_errors", return_errors},
+        {"tolerant_library", tolerant_library},
+        {"exchange", exchange},
+        {"unheeded_send", unheeded_send},
+        {"busy_peer", busy_peer},
+        {"reappearance", reappearance},
         {"own_handler", own_handler},
-        {"leaders_apart", leaders_apart},     {"many_communicators", many_communicators},
+        {"leaders_apart", leaders_apart},
+        {"many_communicators", many_communicators},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }
