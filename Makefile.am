@@ -49,6 +49,7 @@ include test/fake/Makefile.include
 include ompi/tools/dgram-check/Makefile.include
 include contrib/wireshark/Makefile.include
 include test/unit/fabric_tests.include
+include test/unit/transport_tests.include
 include test/unit/Makefile.include
 include test/unit/protocol.include
 include test/sim/Makefile.include

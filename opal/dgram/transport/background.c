@@ -181,7 +181,6 @@ static void *run(void *argument)
     dgram_transport_t *transport = argument;
     (void)pthread_setname_np(pthread_self(), "dgram");
     ask_for_short_slices();
-    watch(transport, true);
     (void)event_base_dispatch(transport->background.base);
     return NULL;
 }
@@ -193,9 +192,10 @@ static struct event_base *make_base(void)
     if (config == NULL) {
         return NULL;
     }
-    (void)event_config_avoid_method(config, "epoll");
     (void)event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
-    struct event_base *base = event_base_new_with_config(config);
+    bool only_poll = event_config_avoid_method(config, "epoll") == 0 &&
+                     event_config_avoid_method(config, "select") == 0;
+    struct event_base *base = only_poll ? event_base_new_with_config(config) : NULL;
     event_config_free(config);
     return base;
 }
@@ -227,8 +227,14 @@ static bool make_events(dgram_transport_t *transport)
     }
     for (unsigned i = 0; i < transport->port_count; i++) {
         int fd = dgram_channel_wait_fd(transport->port[i].channel);
-        transport->port[i].readable = fd >= 0 ? make_reader(transport, fd) : NULL;
+        struct event *readable = fd >= 0 ? make_reader(transport, fd) : NULL;
+        transport->port[i].readable = readable;
+        /* Only the first event_add() of a descriptor allocates, so watch() cannot fail. */
+        if (fd >= 0 && (readable == NULL || event_add(readable, NULL) != 0)) {
+            return false;
+        }
     }
+    background->watching = true;
     set_timer(background, transport->now, next_duty_at(transport));
     return start_reports(transport);
 }
