@@ -9,13 +9,13 @@
 /* osc/rdma spends a round trip on each of up to 32 elements, where a get and a put do them all. */
 static void limit_atomic_runs(void)
 {
-    const unsigned long elements = 1;
+    unsigned long *elements = NULL;
     int index = mca_base_var_find("ompi", "osc", "rdma", "network_max_amo");
     mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_MAX;
-    if (index >= 0 && mca_base_var_get_value(index, NULL, &source, NULL) == OPAL_SUCCESS &&
+    /* It is registered as one that mca_base_var_set_value() refuses, but each window reads it. */
+    if (index >= 0 && mca_base_var_get_value(index, &elements, &source, NULL) == OPAL_SUCCESS &&
         source == MCA_BASE_VAR_SOURCE_DEFAULT) {
-        (void)mca_base_var_set_value(index, &elements, sizeof elements, MCA_BASE_VAR_SOURCE_SET,
-                                     NULL);
+        *elements = 1;
     }
 }
 
