@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -97,19 +96,6 @@ static void held_back(void)
         MPI_Recv(&number, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
         REQUIRE(number == i);
     }
-}
-
-static size_t peak_memory(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (size_t)usage.ru_maxrss * KIB;
-}
-
-static void require_growth_below(size_t start, size_t bound)
-{
-    printf("rank %d grew by %zu KiB\n", world_rank, (peak_memory() - start) / KIB);
-    REQUIRE(peak_memory() - start < bound);
 }
 
 /* The receiver is judged before it calls MPI again, since from then on ob1 holds messages too. */

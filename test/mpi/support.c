@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -124,4 +125,17 @@ void sleep_seconds(double seconds)
     left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
     }
+}
+
+size_t peak_memory(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (size_t)usage.ru_maxrss * KIB;
+}
+
+void require_growth_below(size_t start, size_t bound)
+{
+    printf("rank %d grew by %zu KiB\n", world_rank, (peak_memory() - start) / KIB);
+    REQUIRE(peak_memory() - start < bound);
 }

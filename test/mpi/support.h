@@ -39,6 +39,10 @@ void *allocate(size_t bytes);
 void pattern_fill(void *buffer, size_t bytes, uint64_t seed);
 void pattern_check(const void *buffer, size_t bytes, uint64_t seed);
 
+/* The most that has been resident, in bytes. */
+size_t peak_memory(void);
+void require_growth_below(size_t start, size_t bound);
+
 /* Runs a command of test/lab, such as lab("cut host=h%d", 2), and returns once it holds. */
 __attribute__((format(printf, 1, 2))) void lab(const char *format, ...);
 
