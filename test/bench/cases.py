@@ -198,6 +198,24 @@ def _width_jobs() -> list[Job]:
     ]
 
 
+def _one_sided_jobs() -> list[Job]:
+    """Under Debian's settings btl/tcp has no windows, since they leave out osc/pt2pt."""
+    ahead = Ratio(5, "tcp")
+    transfers = []
+    for work in ("put", "get"):
+        transfers += each(work, "median", 8, 4 * KIB, 64 * KIB, MIB)
+        transfers += [timed(f"{work}s", f"{work}s", 8, "rate", ahead)]
+        transfers += each(f"{work}s", "bandwidth", KIB, 16 * KIB, 64 * KIB, MIB)
+    atomics = each("fetch-add", "median", 8) + each("swap", "median", 8)
+    atomics += each("accumulate", "median", 8, 128, 64 * KIB)
+    atomics += [timed(work, work, 8, "rate", ahead) for work in ("fetch-adds", "swaps", "accumulates")]
+    any_osc = {"OMPI_MCA_osc": "^ucx"}
+    return [
+        Job("one-sided/transfers", transfers, seconds=0.05, environment=any_osc),
+        Job("one-sided/atomics", atomics, seconds=0.05, environment=any_osc),
+    ]
+
+
 def _cost_jobs() -> list[Job]:
     progress = [
         timed("burst-median", "unattended-burst", 8, "median", Within(1000)),
@@ -242,4 +260,4 @@ def _rail_jobs() -> list[Job]:
     ]
 
 
-JOBS = _target_jobs() + _width_jobs() + _cost_jobs() + _rail_jobs()
+JOBS = _target_jobs() + _width_jobs() + _one_sided_jobs() + _cost_jobs() + _rail_jobs()

@@ -25,7 +25,7 @@ typedef struct samples {
 
 static const work_t *find_work(const char *spec)
 {
-    const work_t *lists[] = {mpi_works, socket_works};
+    const work_t *lists[] = {mpi_works, socket_works, window_works};
     size_t length = strcspn(spec, ":");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const work_t *work = lists[i]; work->name != NULL; work++) {

@@ -25,6 +25,7 @@ typedef struct work {
 /* Each list ends with a NULL name. */
 extern const work_t mpi_works[];
 extern const work_t socket_works[];
+extern const work_t window_works[];
 
 /* How many messages a stream sends before it waits for a reply. */
 int stream_window(const trial_t *trial);
