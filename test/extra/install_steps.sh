@@ -13,7 +13,9 @@ set -euo pipefail
 release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 readonly made=/srv/$release log=/tmp/step.log output=/tmp/job.log
 
-# step NAME FUNCTION [ARGUMENT...]: later steps build on earlier ones, so a failure ends them all.
+failures=0
+
+# step NAME FUNCTION [ARGUMENT...]
 step() {
     local status
     set +e
@@ -23,13 +25,14 @@ step() {
     if ((status != 0)); then
         echo "not ok - $release: $1"
         tail -n 60 "$log" | sed 's/^/#   /'
-        exit 1
+        failures=$((failures + 1))
+    else
+        echo "ok - $release: $1"
     fi
-    echo "ok - $release: $1"
 }
 
 install_packages() {
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
 # as_user SCRIPT [ARGUMENT...]: in a login shell, in the user's home.
@@ -85,8 +88,8 @@ build_package() {
         cp build/test/mpi/collectives build/prefix/lib/openmpi/mca_btl_dgram.so "$1"' "$made"
     cp -L /usr/lib/*/libopen-pal.so.?? "$made"
     install_packages lintian
-    as_user 'lintian --pedantic --display-info --fail-on error,warning,info,pedantic \
-        dgram/build/package/*.changes && rm -rf dgram'
+    as_user 'mv dgram/build/package . && rm -rf dgram
+        lintian --pedantic --display-info --fail-on error,warning,info,pedantic package/*.changes'
 }
 
 # What docs/install.md adds for Debian 13.
@@ -167,3 +170,4 @@ from_package() {
 step "a user, sudo and git" set_up
 cd /
 "$1"
+((failures == 0))
