@@ -118,7 +118,9 @@ static mca_btl_base_module_t **component_init(int *module_count, bool progress_t
     mca_btl_base_module_t **modules = calloc(2, sizeof(mca_btl_base_module_t *));
     if (modules != NULL) {
         modules[(*module_count)++] = &mca_btl_dgram_module;
-        modules[(*module_count)++] = &mca_btl_dgram_rdma_module;
+        if (status == DGRAM_OPEN_OK) {
+            modules[(*module_count)++] = &mca_btl_dgram_rdma_module;
+        }
     }
     return modules;
 }
