@@ -60,6 +60,14 @@ static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const 
     return status == PMIX_SUCCESS ? bytes : NULL;
 }
 
+/* A fence brings no keys, so the absence of one that came late proves nothing. */
+#define MCA_BTL_DGRAM_FENCE_BRINGS_KEYS false
+
+static inline bool mca_btl_dgram_modex_commit(void)
+{
+    return PMIx_Commit() == PMIX_SUCCESS;
+}
+
 static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t count)
 {
     pmix_proc_t *procs = ranks != NULL ? calloc(count, sizeof *procs) : NULL;
@@ -71,8 +79,7 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
         procs[i].rank = ranks[i];
     }
     pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = true}};
-    bool done = PMIx_Commit() == PMIX_SUCCESS &&
-                PMIx_Fence(procs, procs != NULL ? count : 0, &collect, 1) == PMIX_SUCCESS;
+    bool done = PMIx_Fence(procs, procs != NULL ? count : 0, &collect, 1) == PMIX_SUCCESS;
     free(procs);
     return done;
 }
@@ -142,6 +149,13 @@ static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const 
     return bytes;
 }
 
+#define MCA_BTL_DGRAM_FENCE_BRINGS_KEYS true
+
+static inline bool mca_btl_dgram_modex_commit(void)
+{
+    return opal_pmix.commit() == OPAL_SUCCESS;
+}
+
 static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t count)
 {
     opal_namelist_t *names = ranks != NULL ? calloc(count, sizeof *names) : NULL;
@@ -155,8 +169,7 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
         names[i].name = (opal_process_name_t){.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = ranks[i]};
         opal_list_append(&procs, &names[i].super);
     }
-    bool done = opal_pmix.commit() == OPAL_SUCCESS &&
-                opal_pmix.fence(names != NULL ? &procs : NULL, true) == OPAL_SUCCESS;
+    bool done = opal_pmix.fence(names != NULL ? &procs : NULL, true) == OPAL_SUCCESS;
     free(names);
     return done;
 }

@@ -17,7 +17,7 @@
 
 #include "ompi/mca/pml/base/base.h"
 
-/* Put by the ranks of a job that does without dgram, for the jobs that connect to it. */
+/* Put by every rank that has tcp, for the jobs that connect: 1 if its job does without dgram. */
 #define WITHDRAWN_KEY "btl.dgram.withdrawn"
 
 typedef enum verdict {
@@ -61,14 +61,19 @@ static void share_among_members(const mca_btl_dgram_roll_t *roll)
     mca_btl_dgram_modex_share(whole_job ? NULL : roll->members, roll->member_count);
 }
 
+static void publish_withdrawal(uint8_t withdrawn)
+{
+    if (!mca_btl_dgram_modex_put(WITHDRAWN_KEY, &withdrawn, 1) || !mca_btl_dgram_modex_commit()) {
+        mca_btl_dgram_modex_fail("the verdict cannot be published");
+    }
+}
+
 static verdict_t withdraw(const mca_btl_dgram_roll_t *roll, const char *warning)
 {
     if (warning != NULL && roll->speaker == OPAL_PROC_MY_NAME.vpid) {
         opal_show_help(MCA_BTL_DGRAM_HELP, "fell back", true, warning);
     }
-    if (!mca_btl_dgram_modex_put(WITHDRAWN_KEY, "", 1)) {
-        mca_btl_dgram_modex_fail("the verdict cannot be published");
-    }
+    publish_withdrawal(1);
     if (mca_btl_dgram_job_size() > 1) {
         share_among_members(roll);
     }
@@ -122,6 +127,8 @@ static void settle(void)
     }
     if (verdict == WITHDRAWN) {
         mca_btl_dgram_shut_down();
+    } else if (has_tcp) {
+        publish_withdrawal(0);
     }
 }
 
@@ -141,9 +148,13 @@ static bool has_withdrawn(opal_process_name_t name)
 {
     size_t length = 0;
     uint8_t *mark = mca_btl_dgram_modex_peek(name, WITHDRAWN_KEY, &length);
-    bool found = mark != NULL;
+    if (mark == NULL && !MCA_BTL_DGRAM_FENCE_BRINGS_KEYS &&
+        (mca_btl_dgram_roll_flags(name) & MCA_BTL_DGRAM_HAS_TCP)) {
+        mark = mca_btl_dgram_modex_await(name, WITHDRAWN_KEY, &length);
+    }
+    bool withdrawn = mark != NULL && length == 1 && mark[0] == 1;
     free(mark);
-    return found;
+    return withdrawn;
 }
 
 /* Two jobs that have one host each have no evidence that UDP passes, and cannot wait for any. */

@@ -57,7 +57,7 @@ uint8_t *mca_btl_dgram_modex_get(opal_process_name_t name, const char *key, size
 
 void mca_btl_dgram_modex_share(const opal_vpid_t *ranks, size_t count)
 {
-    if (!mca_btl_dgram_modex_fence(ranks, count)) {
+    if (!mca_btl_dgram_modex_commit() || !mca_btl_dgram_modex_fence(ranks, count)) {
         mca_btl_dgram_modex_fail("a PMIx fence failed");
     }
 }
