@@ -81,7 +81,7 @@ fail() {
 try_job() {
     local status=0
     echo "mpirun $*"
-    PATH=$build/test/mpi:$PATH OMPI_MCA_btl=$btl OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} \
+    PATH=$build/test/mpi:$root/test/mpi:$PATH OMPI_MCA_btl=$btl OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} \
         OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl_dgram_stats=${OMPI_MCA_btl_dgram_stats:-3600} \
         timeout -k 2 "$job_seconds" mpirun "$@" >"$output" 2>&1 || status=$?
     # mpirun warns of a harmless race of its own when the launch agent starts quickly, and

@@ -137,17 +137,13 @@ static void spawn(void)
         lab("%s", command);
     }
     char *arguments[] = {"child", NULL};
-    MPI_Info places[2];
+    int count = strcmp(children, "1") == 0 ? 1 : 2;
+    MPI_Info places;
     MPI_Comm other = MPI_COMM_NULL;
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        MPI_Info_create(&places[i]);
-        MPI_Info_set(places[i], "host", i == 0 ? "h2" : "h3");
-    }
-    MPI_Comm_spawn_multiple(strcmp(children, "1") == 0 ? 1 : 2, (char *[]){program, program},
-                            (char **[]){arguments, arguments}, (int[]){1, 1}, places, 0, WORLD,
-                            &other, MPI_ERRCODES_IGNORE);
-    MPI_Info_free(&places[0]);
-    MPI_Info_free(&places[1]);
+    MPI_Info_create(&places);
+    MPI_Info_set(places, "host", count == 1 ? "h2" : "h2,h3");
+    MPI_Comm_spawn(program, arguments, count, places, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
+    MPI_Info_free(&places);
     meet(other, false);
 }
 

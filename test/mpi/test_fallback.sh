@@ -10,8 +10,8 @@ btl=dgram,tcp,self
 export OMPI_MCA_orte_base_help_aggregate=0 OMPI_MCA_opal_base_help_aggregate=0
 
 on_demand=(--mca pmix_base_async_modex 1 --mca pmix_base_collect_data 0)
-other_version=(env "LD_PRELOAD=$build/test/mpi/.libs/other_version.so")
-without_dgram=(env "OMPI_MCA_btl=tcp,self")
+other_version=LD_PRELOAD=$build/test/mpi/.libs/other_version.so
+without_dgram=OMPI_MCA_btl=tcp,self
 
 expect_fallback() {
     (($(grep -c '^dgram cannot \(carry\|run on\)' "$output") == 1)) || fail "not one warning"
@@ -62,15 +62,14 @@ blackout_after_the_check_is_borne() {
 }
 
 rank_without_dgram() {
-    job "$@" -n 1 "${without_dgram[@]}" networks exchange no_thread : \
-        -n 3 networks exchange no_thread
+    job "$@" -n 4 for_rank.sh 0 "$without_dgram" networks exchange no_thread
     expect_fallback 'not installed, or not selected, for rank 0 on h1'
 }
 
 rank_of_another_version() {
-    job -n 1 networks exchange : -n 1 "${other_version[@]}" networks exchange : -n 2 networks exchange
+    job -n 4 for_rank.sh 1 "$other_version" networks exchange
     expect_fallback 'protocol version [0-9]+ for rank 1 on h., but [0-9]+ here'
-    btl=dgram,self failing_job -n 1 networks greet : -n 1 "${other_version[@]}" networks greet
+    btl=dgram,self failing_job -n 2 for_rank.sh 1 "$other_version" networks greet
     expect_output 'versions of dgram that cannot talk'
 }
 
@@ -105,8 +104,7 @@ only_the_child_falls_back() {
 }
 
 only_the_parent_falls_back() {
-    CHILDREN=2 job -n 1 networks spawn : \
-        -n 1 "${without_dgram[@]}" networks spawn
+    CHILDREN=2 job -n 2 for_rank.sh 1 "$without_dgram" networks spawn
     expect_output 'not selected, for rank 1'
     (($(grep -c 'dgram stats' "$output") == 2))
 }

@@ -123,10 +123,9 @@ mtu_shrinks() {
 }
 
 offload_fails() {
-    local rank=(env "LD_PRELOAD=$build/test/mpi/.libs/no_offload.so") run=(networks exchange)
-    carries 1 --mca btl_base_verbose 5 "${rank[@]}" OFFLOAD_FAULT=EIO "${run[@]}" : \
-        -n 1 "${rank[@]}" OFFLOAD_FAULT=missing "${run[@]}" : \
-        -n 1 "${rank[@]}" OFFLOAD_FAULT=EINVAL "${run[@]}"
+    carries 3 --mca btl_base_verbose 5 -x LD_PRELOAD="$build/test/mpi/.libs/no_offload.so" \
+        -x OFFLOAD_FAULT=EIO for_rank.sh 1 OFFLOAD_FAULT=missing for_rank.sh 2 OFFLOAD_FAULT=EINVAL \
+        networks exchange
     (($(grep -c 'segmentation offload fails.*going on without it' "$output") == 2))
     expect_counter provider_errors -eq 0
 }
