@@ -142,6 +142,7 @@ static void spawn(void)
     MPI_Comm other = MPI_COMM_NULL;
     MPI_Info_create(&places);
     MPI_Info_set(places, "host", count == 1 ? "h2" : "h2,h3");
+    MPI_Info_set(places, "map_by", "node");
     MPI_Comm_spawn(program, arguments, count, places, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
     MPI_Info_free(&places);
     meet(other, false);

@@ -176,7 +176,7 @@ check "only loopback" --hosts 1 -- only_loopback
 check "a firewall opens a few ports" -- few_open_ports
 check "jumbo frames meet a black hole" --mtu 9000 --wire -- black_hole_from_the_start
 check "the MTU shrinks in mid-transfer" --mtu 9000 --wire -- mtu_shrinks
-check "segmentation offload is missing, or begins to fail" -- offload_fails
+check "segmentation offload is missing, or begins to fail" --hosts 3 -- offload_fails
 check "each of two rails is cut and mended" --rails 2 --wire -- each_rail_is_cut_and_mended
 check "64 ranks with 64 descriptors each greet at once, 2% loss" --hosts 4 --loss 2 -- \
     first_sends_all_at_once

@@ -60,9 +60,6 @@ static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const 
     return status == PMIX_SUCCESS ? bytes : NULL;
 }
 
-/* A fence brings no keys, so the absence of one that came late proves nothing. */
-#define MCA_BTL_DGRAM_FENCE_BRINGS_KEYS false
-
 static inline bool mca_btl_dgram_modex_commit(void)
 {
     return PMIx_Commit() == PMIX_SUCCESS;
@@ -148,8 +145,6 @@ static inline uint8_t *mca_btl_dgram_modex_peek(opal_process_name_t name, const 
     }
     return bytes;
 }
-
-#define MCA_BTL_DGRAM_FENCE_BRINGS_KEYS true
 
 static inline bool mca_btl_dgram_modex_commit(void)
 {

@@ -144,12 +144,12 @@ bool mca_btl_dgram_job_uses_dgram(void)
     return verdict != WITHDRAWN;
 }
 
+/* This host may hold a copy of the process's keys from before its verdict. */
 static bool has_withdrawn(opal_process_name_t name)
 {
     size_t length = 0;
     uint8_t *mark = mca_btl_dgram_modex_peek(name, WITHDRAWN_KEY, &length);
-    if (mark == NULL && !MCA_BTL_DGRAM_FENCE_BRINGS_KEYS &&
-        (mca_btl_dgram_roll_flags(name) & MCA_BTL_DGRAM_HAS_TCP)) {
+    if (mark == NULL && (mca_btl_dgram_roll_flags(name) & MCA_BTL_DGRAM_HAS_TCP)) {
         mark = mca_btl_dgram_modex_await(name, WITHDRAWN_KEY, &length);
     }
     bool withdrawn = mark != NULL && length == 1 && mark[0] == 1;
