@@ -84,6 +84,7 @@ static void the_same_docker_address_on_every_host_misleads_nobody(void)
     }
     expect_one_round_trip();
     expect_one_working_path();
+    SIM_AT_MOST(sim_host(0)->node.counters.packets_rejected, 0); /* it never probed itself */
 }
 
 static void unconnected_second_cards_delay_nothing(void)

@@ -108,6 +108,9 @@ CASE(empty_and_truncated_data_is_counted_and_dropped)
 
 CASE(truncated_acks_and_probes_are_counted_and_dropped)
 {
+    /* With its number past the wrap, zeros in place of the missing bytes make a possible ACK. */
+    rig_queue(rig_receiver, 50 * DGRAM_KIB, NULL);
+    rig_run(DGRAM_SECOND);
     expect_dropped_below(ack_ahead_by(0, 0), ack_ahead_by(0, 0).length);
     rig_packet_t probe = from_a_stranger(DGRAM_PACKET_PROBE);
     expect_dropped_below(probe, probe.length);
