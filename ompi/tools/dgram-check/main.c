@@ -117,9 +117,11 @@ static check_status_t report(check_t *check)
     check_cluster_t *cluster = &check->cluster;
     cluster->links = check_allocate(check_link_count(cluster), sizeof *cluster->links);
     for (size_t host = 0; host < cluster->host_count; host++) {
-        (void)check_team_get(check->leaders[host], LINKS_KEY,
+        if (cluster->hosts[host].rail_count > 0) {
+            check_team_fetch(check->leaders[host], LINKS_KEY,
                              &cluster->links[host * cluster->host_count],
                              cluster->host_count * sizeof *cluster->links);
+        }
     }
     static check_problems_t problems;
     check_problems_find(cluster, &problems);

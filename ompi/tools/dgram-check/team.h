@@ -35,8 +35,11 @@ void check_team_leave(void);
 
 void check_team_put(const char *key, const void *bytes, size_t length);
 
-/* Copies what a rank put before the last meeting, and returns its length: 0 if there is none. */
+/* Copies what a rank put before the first meeting, and returns its length: 0 if there is none. */
 size_t check_team_get(uint32_t rank, const char *key, void *bytes, size_t capacity);
+
+/* Copies what a rank is known to have put since, which not every launcher brings unasked. */
+void check_team_fetch(uint32_t rank, const char *key, void *bytes, size_t capacity);
 
 /* Waits for every process, and exchanges what they have put. Meanwhile it calls `work`, if given.
  */
