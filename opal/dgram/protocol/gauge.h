@@ -9,9 +9,14 @@
 /* A smaller flight shows the round trip, not the rate. */
 #define DGRAM_GAUGE_FLIGHT_MIN_BYTES (8 * DGRAM_KIB)
 
+/* An older measurement is made again from scratch. */
+#define DGRAM_GAUGE_LIFETIME (500 * DGRAM_MS)
+
 typedef struct dgram_gauge {
     uint32_t bytes_per_ms; /* 0 until it is measured */
     uint32_t bytes;
+    uint32_t past_bytes; /* fading sums of the earlier samples */
+    uint32_t past_busy_us;
     dgram_time_t busy;
     dgram_time_t counted_to; /* the owner sets it when the path turns busy */
     dgram_time_t measured_at;
@@ -28,10 +33,15 @@ static inline void dgram_gauge_acked(dgram_gauge_t *gauge, uint32_t bytes, uint3
     if (gauge->bytes < 256 * DGRAM_KIB && gauge->busy < 20 * DGRAM_MS) {
         return;
     }
-    uint64_t sample =
-        dgram_clamp(gauge->bytes * DGRAM_MS / dgram_max(gauge->busy, 1), 1, UINT32_MAX);
-    uint64_t before = gauge->bytes_per_ms != 0 ? gauge->bytes_per_ms : sample;
-    *gauge = (dgram_gauge_t){.bytes_per_ms = (uint32_t)((3 * before + sample) / 4),
+    /* Sums are smoothed, not rates: ACKs that were read together make a sample of no time at all.
+     */
+    uint64_t quarters_kept = now - gauge->measured_at < DGRAM_GAUGE_LIFETIME ? 3 : 0;
+    uint64_t all_bytes = gauge->past_bytes * quarters_kept / 4 + gauge->bytes;
+    uint64_t all_us = gauge->past_busy_us * quarters_kept / 4 + gauge->busy / DGRAM_US + 1;
+    *gauge = (dgram_gauge_t){.bytes_per_ms = (uint32_t)dgram_clamp(
+                                 all_bytes * (DGRAM_MS / DGRAM_US) / all_us, 1, UINT32_MAX),
+                             .past_bytes = (uint32_t)all_bytes,
+                             .past_busy_us = (uint32_t)dgram_min(all_us, UINT32_MAX),
                              .counted_to = now,
                              .measured_at = now};
 }

@@ -10,7 +10,6 @@
 
 #define TRAIN_BYTES (64 * DGRAM_KIB)
 #define BULK_BYTES (128 * DGRAM_KIB)
-#define MEASUREMENT_LIFETIME (500 * DGRAM_MS)
 #define SLOWNESS_MAX 4
 
 /* Small messages stay on one path, where replies carry their ACKs, unless another saves this. */
@@ -91,7 +90,7 @@ static dgram_choice_t choose_filler(const dgram_peer_t *peer, uint64_t backlog, 
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_path_t *path = dgram_path_of(link);
         bool stale =
-            path->gauge.bytes_per_ms == 0 || now - path->gauge.measured_at > MEASUREMENT_LIFETIME;
+            path->gauge.bytes_per_ms == 0 || now - path->gauge.measured_at > DGRAM_GAUGE_LIFETIME;
         if (choice.bytes == 0 && path->in_use && path != peer->favourite && stale &&
             path->flight.bytes < BULK_BYTES) {
             choice = offer(peer, path, TRAIN_BYTES, now);
@@ -103,12 +102,13 @@ static dgram_choice_t choose_filler(const dgram_peer_t *peer, uint64_t backlog, 
 
 dgram_choice_t dgram_stripe_choose(dgram_peer_t *peer, uint64_t backlog, dgram_time_t now)
 {
-    dgram_choice_t choice = {0};
     bool several = peer->paths_in_use > 1;
-    if (backlog > 0 && peer->favourite != NULL) {
-        choice = several && peer->favourite->gauge.bytes_per_ms != 0
-                     ? choose_by_rate(peer, backlog, now)
-                     : offer(peer, peer->favourite, backlog, now);
+    /* Filler goes first, because a favourite whose window never fills would leave it no turn. */
+    dgram_choice_t filler = several ? choose_filler(peer, backlog, now) : (dgram_choice_t){0};
+    if (filler.bytes > 0 || backlog == 0 || peer->favourite == NULL) {
+        return filler;
     }
-    return choice.bytes == 0 && several ? choose_filler(peer, backlog, now) : choice;
+    return several && peer->favourite->gauge.bytes_per_ms != 0
+               ? choose_by_rate(peer, backlog, now)
+               : offer(peer, peer->favourite, backlog, now);
 }
