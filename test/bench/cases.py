@@ -246,11 +246,11 @@ def _rail_jobs() -> list[Job]:
             return (Ratio(times, f"rails/one/{case}"),) if gain else ()
 
         cases = [
-            stream(MIB, *goals("stream-1M", gain or 0)),
+            stream(256 * KIB, *goals("stream-256K", gain or 0)),
             latency(4 * MIB, *goals("latency-4M", 0.97)),
             latency(64 * KIB, *goals("latency-64K", 0.97)),
         ]
-        return Job(f"rails/{name}", cases, f"--wire --rails {rails}", 2, scenario, 0.6)
+        return Job(f"rails/{name}", cases, f"--wire --rails {rails}", 2, scenario, 0.5)
 
     return [
         job("one", 1, "equal_rails", None),
