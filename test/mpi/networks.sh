@@ -10,7 +10,7 @@ job_seconds=30
 # on_each COMMAND...: runs it on every host, with {} for the host's number.
 on_each() {
     local host
-    for ((host = 1; host <= LAB_HOSTS; host++)); do
+    for ((host = 1; host <= ${LAB_HOSTS:?}; host++)); do
         lab on "h$host" "${@//\{\}/$host}"
     done
 }

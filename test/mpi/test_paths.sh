@@ -92,7 +92,7 @@ no_fragments() {
 }
 
 start_stream() {
-    job -n 2 --mca btl_base_verbose 20 "$@" networks stream &
+    job -n 2 --mca btl_base_verbose 20 networks stream &
     eventually test -e started
 }
 

@@ -64,7 +64,7 @@ verbose_output_tells_the_story() {
 variables_match_the_statistics() {
     local name
     carries 2 networks variables
-    for name in $(grep 'stats rank 0 final' "$output" | grep -Eo '[a-z_]+='); do
+    grep 'stats rank 0 final' "$output" | grep -Eo '[a-z_]+=' | while read -r name; do
         expect_output "^btl_dgram_${name}[0-9]+$"
     done
     expect_output '^btl_dgram_messages_sent=1$'
