@@ -3,8 +3,8 @@
 /* Jobs that grow and shrink, and ranks that fork or take signals. */
 #include "test/mpi/window.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -64,22 +64,10 @@ static MPI_Comm parents(void)
     return comm;
 }
 
-static int open_descriptors(void)
-{
-    int count = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    REQUIRE(folder != NULL);
-    while (readdir(folder) != NULL) {
-        count++;
-    }
-    closedir(folder);
-    return count;
-}
-
 /* The parents outlive their children by more than peer_timeout, and must not miss them. */
 static void spawn(void)
 {
-    int descriptors = 0;
+    size_t descriptors = 0;
     for (int i = 0; i < SPAWNS; i++) {
         meet(spawn_two("spawned"), 0);
         descriptors = i == 0 ? open_descriptors() : descriptors;

@@ -6,7 +6,6 @@
  */
 #include "test/mpi/support.h"
 
-#include <dirent.h>
 #include <malloc.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -151,18 +150,6 @@ static size_t resident_bytes(void)
     REQUIRE(file != NULL && fgets(line, sizeof(line), file) != NULL && fclose(file) == 0);
     strtoul(line, &resident, 10);
     return strtoul(resident, NULL, 10) * (size_t)getpagesize();
-}
-
-static size_t open_descriptors(void)
-{
-    size_t count = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    REQUIRE(folder != NULL);
-    while (readdir(folder) != NULL) {
-        count++;
-    }
-    closedir(folder);
-    return count;
 }
 
 static size_t larger(size_t a, size_t b)

@@ -2,6 +2,7 @@
 
 #include "test/mpi/support.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -138,4 +139,16 @@ void require_growth_below(size_t start, size_t bound)
 {
     printf("rank %d grew by %zu KiB\n", world_rank, (peak_memory() - start) / KIB);
     REQUIRE(peak_memory() - start < bound);
+}
+
+size_t open_descriptors(void)
+{
+    size_t count = 0;
+    DIR *folder = opendir("/proc/self/fd");
+    REQUIRE(folder != NULL);
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    return count;
 }

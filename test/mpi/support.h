@@ -43,6 +43,8 @@ void pattern_check(const void *buffer, size_t bytes, uint64_t seed);
 size_t peak_memory(void);
 void require_growth_below(size_t start, size_t bound);
 
+size_t open_descriptors(void);
+
 /* Runs a command of test/lab, such as lab("cut host=h%d", 2), and returns once it holds. */
 __attribute__((format(printf, 1, 2))) void lab(const char *format, ...);
 

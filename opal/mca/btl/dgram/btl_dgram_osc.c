@@ -6,15 +6,26 @@
 #include "opal/mca/btl/dgram/btl_dgram_mend.h"
 #include "opal/mca/btl/dgram/btl_dgram_roll.h"
 
-/* osc/rdma spends a round trip on each of up to 32 elements, where a get and a put do them all. */
+/* Where a parameter's value is kept, or NULL if its component is not loaded. */
+static void *storage_of(const char *name, mca_base_var_source_t *source)
+{
+    int index = 0;
+    void *storage = NULL;
+    if (mca_base_var_find_by_name(name, &index) == OPAL_SUCCESS) {
+        (void)mca_base_var_get_value(index, &storage, source, NULL);
+    }
+    return storage;
+}
+
+/*
+ * osc/rdma spends a round trip on each of up to 32 elements, where a get and a put do them all.
+ * mca_base_var_set_value() refuses this parameter, although each new window reads it.
+ */
 static void limit_atomic_runs(void)
 {
-    unsigned long *elements = NULL;
-    int index = mca_base_var_find("ompi", "osc", "rdma", "network_max_amo");
     mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_MAX;
-    /* It is registered as one that mca_base_var_set_value() refuses, but each window reads it. */
-    if (index >= 0 && mca_base_var_get_value(index, &elements, &source, NULL) == OPAL_SUCCESS &&
-        source == MCA_BASE_VAR_SOURCE_DEFAULT) {
+    unsigned long *elements = storage_of("osc_rdma_network_max_amo", &source);
+    if (elements != NULL && source == MCA_BASE_VAR_SOURCE_DEFAULT) {
         *elements = 1;
     }
 }
@@ -33,10 +44,8 @@ static void steer_once(void)
 
 static bool ob1_takes_any_rdma_module(void)
 {
-    const bool *value = NULL;
-    int index = mca_base_var_find("ompi", "pml", "ob1", "use_all_rdma");
-    return index >= 0 && mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS &&
-           *value;
+    const bool *value = storage_of("pml_ob1_use_all_rdma", NULL);
+    return value != NULL && *value;
 }
 
 static bool is_selected(const char *btl)
