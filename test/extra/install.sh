@@ -11,20 +11,31 @@ cd "$(dirname "$0")/../.."
 scratch=$(mktemp -d -p /var/tmp)
 trap 'rm -rf --one-file-system "$scratch"' EXIT
 mkdir "$scratch/package" "$scratch/made"
-status=0
 
 # The steps leave what they made in /srv/RELEASE.
-for release in "$@"; do
-    export DGRAM_ROOTS=$scratch/source
-    test/in-debian "$release" true
-    cp -a "$DGRAM_ROOTS/$release" "$scratch/package"
-    test/in-debian "$release" bash test/extra/install_steps.sh from_source || status=1
-    mv "$DGRAM_ROOTS/$release/srv/$release" "$scratch/made"
-done
+from_source() {
+    local -x DGRAM_ROOTS=$scratch/source
+    test/in-debian "$1" true
+    cp -a "$DGRAM_ROOTS/$1" "$scratch/package"
+    test/in-debian "$1" bash test/extra/install_steps.sh from_source || touch "$scratch/failed"
+    mv "$DGRAM_ROOTS/$1/srv/$1" "$scratch/made"
+}
 
-for release in "$@"; do
-    export DGRAM_ROOTS=$scratch/package
-    cp -a "$scratch/made/." "$DGRAM_ROOTS/$release/srv"
-    test/in-debian "$release" bash test/extra/install_steps.sh from_package || status=1
+from_package() {
+    local -x DGRAM_ROOTS=$scratch/package
+    cp -a "$scratch/made/." "$DGRAM_ROOTS/$1/srv"
+    test/in-debian "$1" bash test/extra/install_steps.sh from_package || touch "$scratch/failed"
+}
+
+./run need debootstrap debian-archive-keyring
+for half in from_source from_package; do
+    running=()
+    for release in "$@"; do
+        "$half" "$release" &
+        running+=($!)
+    done
+    for job in "${running[@]}"; do
+        wait "$job" || touch "$scratch/failed"
+    done
 done
-exit "$status"
+[[ ! -e $scratch/failed ]]

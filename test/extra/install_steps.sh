@@ -14,12 +14,14 @@ release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 readonly made=/srv/$release log=/tmp/step.log output=/tmp/job.log
 
 failures=0
+exec 3>&2
+BASH_XTRACEFD=3
 
 # step NAME FUNCTION [ARGUMENT...]
 step() {
     local status
     set +e
-    (set -ex && "${@:2}") >"$log" 2>&1
+    (set -ex && "${@:2}") >"$log" 2>&1 3>&1
     status=$?
     set -e
     if ((status != 0)); then
@@ -82,6 +84,7 @@ demo_from_nothing() {
     grep -q '^1% of packets lost' "$output"
 }
 
+# No one Standards-Version is current in both releases.
 build_package() {
     as_user 'cd dgram && ./run package
         cp build/package/openmpi-dgram_*.deb build/package/dgram-*[0-9].tar.gz "$1"
@@ -89,7 +92,8 @@ build_package() {
     cp -L /usr/lib/*/libopen-pal.so.?? "$made"
     install_packages lintian
     as_user 'mv dgram/build/package . && rm -rf dgram
-        lintian --pedantic --display-info --fail-on error,warning,info,pedantic package/*.changes'
+        lintian --pedantic --display-info --fail-on error,warning,info,pedantic \
+            --suppress-tags out-of-date-standards-version package/*.changes'
 }
 
 # What docs/install.md adds for Debian 13.

@@ -19,7 +19,9 @@
 #define BURST 200
 #define BURST_BYTES 256
 #define WINDOW_BYTES (256 * KIB)
-#define GROWTH_ALLOWED_BYTES MIB
+#define PERIODS 20
+#define RISE_BYTES (8 * KIB)
+#define POOL_GROWTH_BYTES (4 * MIB)
 
 /* Each of the two rails opens one more socket, once, whenever it first has a single partner. */
 #define LATE_DESCRIPTORS 2
@@ -152,55 +154,79 @@ static size_t resident_bytes(void)
     return strtoul(resident, NULL, 10) * (size_t)getpagesize();
 }
 
-static size_t larger(size_t a, size_t b)
+static size_t smaller(size_t a, size_t b)
 {
-    return a > b ? a : b;
+    return a < b ? a : b;
 }
 
-/* Returns the most that was in use between rounds. */
+/* Returns the least that was in use between rounds, which leaves out messages on their way. */
 static usage_t run_for(double seconds)
 {
     static uint64_t round;
-    usage_t peak = {0};
-    for (double end = seconds_now() + seconds; !time_is_up(end); round++) {
+    usage_t least = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
+    double end = seconds_now() + seconds;
+    do {
         exchange(round, BURST, BURST_BYTES);
         exchange(round, 2, LARGEST_BYTES);
         all_to_all_on_a_new_communicator(round);
-        read_a_window(round);
+        read_a_window(round++);
         sleep_seconds(REST_SECONDS);
         struct mallinfo2 heap = mallinfo2();
-        peak.heap = larger(peak.heap, heap.uordblks + heap.hblkhd);
-        peak.resident = larger(peak.resident, resident_bytes());
-        peak.descriptors = larger(peak.descriptors, open_descriptors());
-    }
-    printf(
-        "rank %d: %zu rounds, %zu MiB checked; heap %zu KiB, resident %zu KiB, %zu descriptors\n",
-        world_rank, (size_t)round, bytes_checked / MIB, peak.heap / KIB, peak.resident / KIB,
-        peak.descriptors);
-    fflush(stdout);
-    REQUIRE(peak.descriptors > 0);
-    return peak;
+        least.heap = smaller(least.heap, heap.uordblks + heap.hblkhd);
+        least.resident = smaller(least.resident, resident_bytes());
+        least.descriptors = smaller(least.descriptors, open_descriptors());
+    } while (!time_is_up(end));
+    return least;
 }
 
-/* Pools grow to fit the worst moment so far, so the first half is only the standard of comparison.
+static void report(const usage_t *usage)
+{
+    printf("rank %d checked %zu MiB; KiB of heap/KiB resident/descriptors:", world_rank,
+           bytes_checked / MIB);
+    for (size_t i = 0; i < PERIODS; i++) {
+        printf(" %zu/%zu/%zu", usage[i].heap / KIB, usage[i].resident / KIB, usage[i].descriptors);
+    }
+    printf("\n");
+    fflush(stdout);
+}
+
+/*
+ * A pool grows in rare steps, each time that it meets a worse moment than any before. A leak
+ * grows in every period. So the second half is judged by how often it grew, and by how much.
  */
+static void require_flat(const usage_t *usage)
+{
+    const usage_t *middle = &usage[PERIODS / 2 - 1];
+    const usage_t *last = &usage[PERIODS - 1];
+    ptrdiff_t rises = 0;
+    for (const usage_t *period = middle; period < last; period++) {
+        rises += period[1].heap > period[0].heap + RISE_BYTES;
+    }
+    REQUIRE(2 * rises <= last - middle);
+    REQUIRE(last->heap <= middle->heap + POOL_GROWTH_BYTES);
+    REQUIRE(last->resident <= middle->resident + POOL_GROWTH_BYTES);
+    REQUIRE(last->descriptors <= middle->descriptors + LATE_DESCRIPTORS);
+}
+
 static void soak(void)
 {
+    usage_t usage[PERIODS];
     const char *setting = getenv("SOAK_SECONDS");
     REQUIRE(setting != NULL);
-    double half = strtod(setting, NULL) / 2;
+    double seconds = strtod(setting, NULL);
     outgoing = allocate(2 * LARGEST_BYTES);
     incoming = allocate(2 * LARGEST_BYTES);
     pattern_fill(outgoing, 2 * LARGEST_BYTES, 0);
     pattern_fill(incoming, 2 * LARGEST_BYTES, 0);
     open_window();
-    usage_t first = run_for(half);
-    usage_t second = run_for(half);
-    REQUIRE(second.heap <= first.heap + GROWTH_ALLOWED_BYTES);
-    REQUIRE(second.resident <= first.resident + GROWTH_ALLOWED_BYTES);
-    REQUIRE(second.descriptors <= first.descriptors + LATE_DESCRIPTORS);
+    double start = seconds_now();
+    for (int i = 0; i < PERIODS; i++) {
+        usage[i] = run_for(start + seconds * (i + 1) / PERIODS - seconds_now());
+    }
+    report(usage);
     MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
+    require_flat(usage);
 }
 
 int main(int argc, char **argv)
