@@ -86,7 +86,7 @@ demo_from_nothing() {
 
 # No one Standards-Version is current in both releases.
 build_package() {
-    as_user 'cd dgram && ./run package
+    as_user 'cd dgram && ./run package && make -C build test/mpi/collectives || exit
         cp build/package/openmpi-dgram_*.deb build/package/dgram-*[0-9].tar.gz "$1"
         cp build/test/mpi/collectives build/prefix/lib/openmpi/mca_btl_dgram.so "$1"' "$made"
     cp -L /usr/lib/*/libopen-pal.so.?? "$made"
