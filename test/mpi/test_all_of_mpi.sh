@@ -36,8 +36,8 @@ giant_messages() {
 
 check "8 threads on two rails, 2% loss" --rails 2 --wire -- \
     threads_on_two_rails messages collectives one_sided
-check "spawn and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 6 spawn
-check "connect, accept and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 2 accept
+check_spawning "spawn and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 6 spawn
+check_spawning "connect, accept and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 2 accept
 check "fork and signals, 1% loss" --loss 1 -- carries 2 processes forks signals
 check "a rank starts seconds late" --hosts 3 -- late_starter
 check "messages around 2 GiB and over 4 GiB" -- giant_messages

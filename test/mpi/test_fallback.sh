@@ -127,7 +127,7 @@ check "a rank without dgram, with a modex on demand" -- rank_without_dgram "${on
 check "a rank of another version" -- rank_of_another_version
 check "a list that only tcp accepts" -- list_that_only_tcp_accepts
 check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
-check "a spawned job uses dgram" --hosts 3 -- spawned_job_uses_dgram
-check "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
-check "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back
-check "two jobs of one host each meet over tcp" -- unchecked_jobs_meet_over_tcp
+check_spawning "a spawned job uses dgram" --hosts 3 -- spawned_job_uses_dgram
+check_spawning "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
+check_spawning "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back
+check_spawning "two jobs of one host each meet over tcp" -- unchecked_jobs_meet_over_tcp
