@@ -206,17 +206,28 @@ static void own_handler(void)
 }
 
 /* Only the leaders are cut off from each other, and the other ranks wait for them. */
-static void leaders_apart(void)
+static void join_across_cut(const char *match)
 {
     return_errors();
     MPI_Comm half = make_half();
     MPI_Comm joined;
     if (world_rank == WITNESS) {
-        lab("cut between=h1,h%d", world_size / 2 + 1);
+        lab("cut between=h1,h%d %s", world_size / 2 + 1, match);
         write_pid_file();
     }
     await_witness();
     require_loss("Intercomm_create", join_halves(half, MPI_COMM_WORLD, &joined));
+}
+
+static void leaders_apart(void)
+{
+    join_across_cut("");
+}
+
+/* Their first messages, of one number each, pass. Their lists of members do not. */
+static void leaders_parted(void)
+{
+    join_across_cut("over=140");
 }
 
 static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
@@ -267,6 +278,7 @@ int main(int argc, char **argv)
         {"reappearance", reappearance},
         {"own_handler", own_handler},
         {"leaders_apart", leaders_apart},
+        {"leaders_parted", leaders_parted},
         {"many_communicators", many_communicators},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));

@@ -155,6 +155,8 @@ check "a peer that reappears is told that it was lost" -- job -n 2 failure_cases
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
 check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart
+check "MPI_Intercomm_create fails if its leaders are parted midway" --hosts 4 --wire -- \
+    job -n 4 failure_cases leaders_parted
 check "a cut of the data port alone is a loss" -- data_port_cut
 check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
 check "a lasting completion error is named as one" -- \

@@ -11,6 +11,8 @@
 /* Enough to get from here through the wrappers to the MPI function. */
 #define STACK_FRAMES 10
 
+#define MEMBERS_MAX (1 << 20)
+
 /* Those on which MPI_Dist_graph_create receives its edges. */
 #define EDGE_IN_TAG (-50)
 #define EDGE_OUT_TAG (-51)
@@ -77,7 +79,29 @@ void coll_dgram_bcast_starting(const ompi_communicator_t *comm)
     }
 }
 
-int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root)
+/*
+ * Answers the broadcast of the other group's members, or of that list's length, with this process
+ * over and over. MPI_Intercomm_create then finds that the groups overlap, an error that it reports.
+ */
+static bool feign_overlap(void *buffer, size_t count, const ompi_datatype_t *type)
+{
+    int32_t length = 0;
+    void *entry = ompi_mpi_param_check ? coll_dgram_pack_self(&length) : NULL;
+    if (entry == NULL) {
+        return false;
+    }
+    if (type == MPI_INT) {
+        *(int *)buffer = length * MEMBERS_MAX;
+    }
+    for (size_t end = (size_t)length; type != MPI_INT && end <= count; end += (size_t)length) {
+        memcpy((char *)buffer + end - length, entry, (size_t)length);
+    }
+    free(entry);
+    return true;
+}
+
+int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root, void *buffer,
+                            size_t count, const ompi_datatype_t *type)
 {
     bool leaders_cut_off = coll_dgram_take_deferred_error() != NULL;
     if (!called_from("MPI_Intercomm_create")) {
@@ -87,8 +111,12 @@ int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root)
     if (at_root && !leaders_cut_off) {
         return OMPI_SUCCESS;
     }
+    /* After an error here it would return MPI_SUCCESS and no communicator. */
     if (!COLL_DGRAM_RPROCS_REPORTS && called_from("ompi_comm_get_rprocs")) {
-        coll_dgram_error_abort(error); /* it would return MPI_SUCCESS and no communicator */
+        if (!feign_overlap(buffer, count, type)) {
+            coll_dgram_error_abort(error);
+        }
+        return OMPI_SUCCESS;
     }
     return error->code;
 }

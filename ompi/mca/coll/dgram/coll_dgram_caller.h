@@ -27,7 +27,8 @@ int coll_dgram_wait_failed(const coll_dgram_error_t *error, ompi_request_t **req
 void coll_dgram_bcast_starting(const ompi_communicator_t *comm);
 
 /* Returns what a broadcast that failed should. */
-int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root);
+int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root, void *buffer,
+                            size_t count, const ompi_datatype_t *type);
 
 /* After a failed MPI_Reduce_scatter_block, which MPI_Dist_graph_create uses to count edges. */
 void coll_dgram_edge_count_failed(const coll_dgram_error_t *error, void *degrees);

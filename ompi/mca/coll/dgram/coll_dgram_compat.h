@@ -13,6 +13,7 @@
 #include "ompi/errhandler/errhandler.h"
 #include "ompi/mca/coll/base/coll_tags.h"
 #include "ompi/mca/coll/coll.h"
+#include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/params.h"
 #include "opal/mca/btl/btl.h"
@@ -42,6 +43,11 @@ typedef struct coll_dgram_cid {
 /* Whether MPI_Intercomm_create notices an error in its exchange of the two groups' members. */
 #define COLL_DGRAM_RPROCS_REPORTS true
 
+static inline void *coll_dgram_pack_self(int32_t *length __attribute__((unused)))
+{
+    return NULL;
+}
+
 #define COLL_DGRAM_ULFM_ENABLED ompi_ftmpi_enabled
 #define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh, &ompi_mpi_errors_abort.eh
 
@@ -70,6 +76,8 @@ static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *co
 
 #else
 
+#include "opal/dss/dss.h"
+
 #define COLL_DGRAM_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
 #define COLL_DGRAM_REPORTING_TYPE OMPI_REQUEST_PML
 #define COLL_DGRAM_SENDRECV_WAITS false
@@ -77,6 +85,23 @@ static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *co
 #define COLL_DGRAM_RPROCS_REPORTS false
 #define COLL_DGRAM_ULFM_ENABLED false
 #define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh
+
+/* This process as an entry in a list of members, no longer than any other. The caller frees it. */
+static inline void *coll_dgram_pack_self(int32_t *length)
+{
+    ompi_proc_t self = *ompi_proc_local();
+    self.super.proc_hostname = NULL;
+    void *entry = NULL;
+    opal_buffer_t *buffer = OBJ_NEW(opal_buffer_t);
+    if (buffer == NULL) {
+        return NULL;
+    }
+    if (ompi_proc_pack(&(ompi_proc_t *){&self}, 1, buffer) == OMPI_SUCCESS) {
+        (void)opal_dss.unload(buffer, &entry, length);
+    }
+    OBJ_RELEASE(buffer);
+    return entry;
+}
 
 static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class __attribute__((unused)))
 {

@@ -75,7 +75,9 @@ static int wrap_any_bcast(BCAST_PARAMETERS ompi_communicator_t *comm,
     }
     int rc = wrap_bcast(BCAST_ARGUMENTS comm, module);
     const coll_dgram_error_t *error = rc == OMPI_SUCCESS ? NULL : coll_dgram_error_find(rc);
-    return error == NULL ? rc : coll_dgram_bcast_failed(error, root == comm->c_my_rank);
+    return error == NULL ? rc
+                         : coll_dgram_bcast_failed(error, root == comm->c_my_rank, out,
+                                                   (size_t)out_count, out_type);
 }
 
 static int wrap_any_reduce_scatter_block(REDUCTION_PARAMETERS ompi_communicator_t *comm,
