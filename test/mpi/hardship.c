@@ -121,6 +121,32 @@ static void flood(void)
     }
 }
 
+/* A send that waits for credit should cost little more than its request. */
+static void pending_sends(void)
+{
+    enum {
+        SENDS = 50000,
+        BYTES = 300
+    };
+    static uint8_t buffer[BYTES];
+    static MPI_Request requests[SENDS];
+    warm_up();
+    if (world_rank == 1) {
+        sleep_seconds(0.5);
+        for (int i = 0; i < SENDS; i++) {
+            receive_pattern(buffer, BYTES, 0, 1);
+        }
+        return;
+    }
+    size_t start = peak_memory();
+    pattern_fill(buffer, BYTES, 1);
+    for (int i = 0; i < SENDS; i++) {
+        MPI_Isend(buffer, BYTES, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+    }
+    require_growth_below(start, 2 * KIB * SENDS);
+    MPI_Waitall(SENDS, requests, MPI_STATUSES_IGNORE);
+}
+
 /* Everyone sends to rank 0, which keeps looking away, so that its socket has to hold the data. */
 static void incast(void)
 {
@@ -164,8 +190,12 @@ static void until_stopped(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"last_packet", last_packet}, {"held_back", held_back},         {"flood", flood},
-        {"incast", incast},           {"until_stopped", until_stopped},
+        {"last_packet", last_packet},
+        {"held_back", held_back},
+        {"flood", flood},
+        {"incast", incast},
+        {"until_stopped", until_stopped},
+        {"pending_sends", pending_sends},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -63,6 +63,7 @@ stray_packets_are_counted_and_dropped() {
 check "a last packet is resent while its sender is away" --wire -- last_packet_is_resent_unattended
 check "order holds past a held message" --wire -- order_holds_past_a_held_message
 check "a flood of an absent rank is bounded" -- flood_is_bounded
+check "pending sends cost little memory" -- job -n 2 hardship pending_sends
 check "a 208 KiB socket buffer does not overflow" --hosts 5 --wire -- \
     small_socket_buffer_does_not_overflow
 check "stray packets are counted and dropped" -- stray_packets_are_counted_and_dropped

@@ -101,6 +101,10 @@ bool dgram_outbound_append(dgram_outbound_t *outbound, dgram_pool_t *pool,
         *send = (dgram_send_t){.end = outbound->end + sizeof frame + length};
         dgram_list_append(copy ? &outbound->copied : &outbound->borrowed, &send->link);
     }
+    /* Nothing more can join the page in front of a borrowed body, so it is made to measure. */
+    if (!copy && add_span(outbound, pool, sizeof frame + message->head_bytes) == NULL) {
+        return false;
+    }
     return append_copy(outbound, pool, frame, sizeof frame) &&
            append_copy(outbound, pool, message->head, message->head_bytes) &&
            (copy ? append_copy(outbound, pool, message->body, message->body_bytes)
