@@ -27,7 +27,10 @@
 #define BLIND_POLL_INTERVAL DGRAM_MS
 #define TIME_SLICE (100 * DGRAM_US)
 
-static void set_timer(dgram_background_t *background, dgram_time_t now, dgram_time_t time)
+/* Keeps `wakes_at` true to the timer, which is also set outside the transport's lock. */
+static pthread_mutex_t timer_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void write_timer(dgram_background_t *background, dgram_time_t now, dgram_time_t time)
 {
     struct itimerspec setting = {0};
     if (time != DGRAM_NEVER) {
@@ -37,6 +40,22 @@ static void set_timer(dgram_background_t *background, dgram_time_t now, dgram_ti
     background->set_at = now;
     background->wakes_at = time;
     timerfd_settime(background->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+static void set_timer(dgram_background_t *background, dgram_time_t now, dgram_time_t time)
+{
+    pthread_mutex_lock(&timer_lock);
+    write_timer(background, now, time);
+    pthread_mutex_unlock(&timer_lock);
+}
+
+static void hasten_timer(dgram_background_t *background, dgram_time_t now, dgram_time_t time)
+{
+    pthread_mutex_lock(&timer_lock);
+    if (time < background->wakes_at) {
+        write_timer(background, now, time);
+    }
+    pthread_mutex_unlock(&timer_lock);
 }
 
 static dgram_time_t look_in_at(const dgram_transport_t *transport)
@@ -62,7 +81,7 @@ void dgram_background_unlock(dgram_transport_t *transport)
     pthread_mutex_unlock(&transport->lock);
     /* After the unlock, so that a thread that found the lock taken is sure to be woken again. */
     if (time < transport->background.wakes_at) {
-        set_timer(&transport->background, now, time);
+        hasten_timer(&transport->background, now, time);
     }
 }
 
