@@ -150,9 +150,13 @@ static void on_received(dgram_message_t *message)
         mca_btl_base_active_message_trigger[message->tag].cbfunc == NULL) {
         return;
     }
+    mca_btl_dgram_endpoint_t *endpoint = mca_btl_dgram_endpoint_of(message->peer);
+    /* An emulated one-sided operation is answered through it, even if its origin spoke first. */
+    if (MCA_BTL_DGRAM_OSC_EMULATES && endpoint == NULL) {
+        endpoint = mca_btl_dgram_endpoint_for_peer(message->peer);
+    }
     mca_btl_base_segment_t segment = {{.pval = message->bytes}, message->length};
-    mca_btl_dgram_dispatch(&mca_btl_dgram_module, mca_btl_dgram_endpoint_of(message->peer),
-                           message->tag, &segment);
+    mca_btl_dgram_dispatch(&mca_btl_dgram_module, endpoint, message->tag, &segment);
 }
 
 static void on_finished(dgram_send_t *send)
