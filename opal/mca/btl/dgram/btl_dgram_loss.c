@@ -9,7 +9,7 @@
 
 #include <assert.h>
 
-static_assert(MCA_BTL_DGRAM_TICK_MS * DGRAM_MS == DGRAM_TICK,
+static_assert(MCA_BTL_DGRAM_TICK_MS == DGRAM_TICK / DGRAM_MS,
               "the listener's tick is the transport's");
 
 static const mca_btl_dgram_listener_t *_Atomic listener;

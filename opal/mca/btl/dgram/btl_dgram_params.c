@@ -164,7 +164,8 @@ static const char *tcp_setting(const char *name, char **storage)
     const char *const *value = NULL;
     mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
     bool found = index >= 0 && mca_base_var_get_value(index, &value, &source, NULL) == OPAL_SUCCESS;
-    return found && source != MCA_BASE_VAR_SOURCE_DEFAULT ? unless_blank(*value) : NULL;
+    bool chosen = found && value != NULL && source != MCA_BASE_VAR_SOURCE_DEFAULT;
+    return chosen ? unless_blank(*value) : NULL;
 }
 
 static void read_interfaces(dgram_fabric_config_t *fabric)
