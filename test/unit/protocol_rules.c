@@ -271,6 +271,21 @@ CASE(a_statistics_line_is_bounded_and_terminated)
     assert_int_equal(strnlen(line.chars, sizeof line.chars), line.length);
 }
 
+/* On most providers a send buffer is no larger than that. */
+CASE(no_probe_is_larger_than_its_interface_allows)
+{
+    const uint16_t packet_bytes = DGRAM_BASE_PACKET_BYTES - 76;
+    rig_open(1);
+    rig_sender->node.config.contact.rail[0].packet_bytes = packet_bytes;
+    rig_queue(rig_sender, 1, NULL);
+    rig_output(rig_sender);
+    assert_true(rig_sender->posted > 0);
+    for (size_t i = 0; i < rig_sender->posted; i++) {
+        assert_in_range(rig_sender->packet[i].length, 1, packet_bytes);
+    }
+    rig_close();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +298,7 @@ int main(void)
         CONNECTED(a_borrowed_body_is_returned_only_once_it_is_acknowledged),
         CONNECTED(a_recycled_object_starts_clean),
         CONNECTED(credit_and_window_invariants_are_asserted_across_counter_wrap),
+        cmocka_unit_test(no_probe_is_larger_than_its_interface_allows),
         cmocka_unit_test(a_statistics_line_is_bounded_and_terminated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

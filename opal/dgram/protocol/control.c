@@ -85,7 +85,9 @@ static uint8_t *write_probe(const draft_t *draft, dgram_packet_kind_t kind, uint
 static void finish_probe(const draft_t *draft, size_t padded_bytes, dgram_time_t now)
 {
     uint8_t *end = write_probe(draft, DGRAM_PACKET_PROBE, (uint32_t)(now / DGRAM_US), 0);
-    size_t padding = dgram_excess(padded_bytes, (size_t)(end - draft->start));
+    /* An interface may allow less than even the base size. Its paths are then never proven. */
+    uint16_t most = draft->peer->node->config.contact.rail[draft->path->local.rail].packet_bytes;
+    size_t padding = dgram_excess(dgram_min(padded_bytes, most), (size_t)(end - draft->start));
     memset(end, 0, padding);
     finish(draft, end + padding);
     draft->peer->node->counters.probes_sent++;
