@@ -147,6 +147,19 @@ static void pending_sends(void)
     MPI_Waitall(SENDS, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Rank 0 waits for a message from anyone, which rank 1 sends long after the others have left. */
+static void last_worker(void)
+{
+    uint8_t buffer[100];
+    warm_up();
+    if (world_rank == 0) {
+        receive_pattern(buffer, sizeof(buffer), MPI_ANY_SOURCE, 1);
+    } else if (world_rank == 1) {
+        sleep_seconds(1);
+        send_pattern(buffer, sizeof(buffer), 0, 1);
+    }
+}
+
 /* Everyone sends to rank 0, which keeps looking away, so that its socket has to hold the data. */
 static void incast(void)
 {
@@ -196,6 +209,7 @@ int main(int argc, char **argv)
         {"incast", incast},
         {"until_stopped", until_stopped},
         {"pending_sends", pending_sends},
+        {"last_worker", last_worker},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

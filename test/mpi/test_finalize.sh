@@ -29,3 +29,5 @@ finalize_repeatedly() {
 }
 
 check "200 jobs finalize at 20% loss" --loss 20 -- finalize_repeatedly
+check "a wildcard receive outlives a rank that has finalized" --hosts 3 -- \
+    job -n 3 --mca async_mpi_finalize 1 hardship last_worker

@@ -148,7 +148,7 @@ static void visit_window(worker_t *worker, size_t bytes)
 static void look_around(const side_t *side)
 {
     dgram_diagnosis_t diagnosis = {0};
-    dgram_transport_await(side->transport, side->peer);
+    dgram_transport_await(side->transport, side->peer, false);
     dgram_diagnose(side->transport, side->peer, &diagnosis);
     (void)dgram_transport_depends_on(side->transport, side->peer);
     faults += dgram_transport_counters(side->transport).peers_lost != 0;

@@ -82,10 +82,12 @@ dgram_start_t dgram_transport_start(dgram_transport_t *transport, dgram_peer_t *
     return outcome;
 }
 
-void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer)
+void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer, bool wildcard)
 {
     enter(transport);
-    dgram_liveness_await(peer, transport->now);
+    if (!wildcard || peer->state != DGRAM_PEER_FINISHED) {
+        dgram_liveness_await(peer, transport->now);
+    }
     dgram_background_unlock(transport);
 }
 

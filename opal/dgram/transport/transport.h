@@ -68,8 +68,11 @@ bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
 /* Returns the number of events. */
 int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t *handler);
 
-/* Says that something waits on the peer. It lapses unless it is repeated at every tick. */
-void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer);
+/*
+ * Says that something waits on the peer. It lapses unless it is repeated at every tick. A peer that
+ * has said goodbye is lost by it, unless the wait is `wildcard`: one that others could end as well.
+ */
+void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer, bool wildcard);
 
 dgram_counters_t dgram_transport_counters(dgram_transport_t *transport);
 

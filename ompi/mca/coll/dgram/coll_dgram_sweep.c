@@ -14,7 +14,7 @@
 
 static bool running;
 
-static void await_proc(ompi_proc_t *proc)
+static void await_proc(ompi_proc_t *proc, bool wildcard)
 {
     mca_bml_base_endpoint_t *endpoint = proc == NULL ? NULL : mca_bml_base_get_endpoint(proc);
     if (endpoint == NULL) {
@@ -23,7 +23,7 @@ static void await_proc(ompi_proc_t *proc)
     for (size_t i = 0; i < mca_bml_base_btl_array_get_size(&endpoint->btl_send); i++) {
         const mca_bml_base_btl_t *btl = &endpoint->btl_send.bml_btls[i];
         if (mca_btl_dgram_is_send_module(btl->btl)) {
-            mca_btl_dgram_await(btl->btl_endpoint);
+            mca_btl_dgram_await(btl->btl_endpoint, wildcard);
         }
     }
 }
@@ -70,8 +70,9 @@ static void await_polled_peers(coll_dgram_comm_t *state)
 {
     bool any = spend_tick(state, MPI_ANY_SOURCE);
     for (int peer = 0; peer < coll_dgram_peer_count(state); peer++) {
-        if (spend_tick(state, peer) || any) {
-            await_proc(ompi_comm_peer_lookup(state->comm, peer));
+        bool named = spend_tick(state, peer);
+        if (named || any) {
+            await_proc(ompi_comm_peer_lookup(state->comm, peer), !named);
         }
     }
 }
@@ -113,7 +114,7 @@ static void await_peers(void)
             continue;
         }
         if (request->req_peer != MPI_ANY_SOURCE || !is_unmatched(request)) {
-            await_proc(request->req_proc);
+            await_proc(request->req_proc, false);
         } else if ((state = coll_dgram_comm_find(request->req_comm)) != NULL) {
             keep_awaited(state, MPI_ANY_SOURCE, 1);
         }
