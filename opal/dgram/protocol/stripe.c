@@ -44,7 +44,7 @@ static bool worth_using(const dgram_path_t *path, uint64_t top)
 
 static dgram_path_t *soonest_path(const dgram_peer_t *peer, uint64_t bytes, uint64_t top)
 {
-    dgram_path_t *best = NULL;
+    dgram_path_t *best = peer->favourite;
     dgram_time_t best_time = DGRAM_NEVER;
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_path_t *path = dgram_path_of(link);
@@ -102,10 +102,13 @@ static dgram_choice_t choose_filler(const dgram_peer_t *peer, uint64_t backlog, 
 
 dgram_choice_t dgram_stripe_choose(dgram_peer_t *peer, uint64_t backlog, dgram_time_t now)
 {
+    if (peer->favourite == NULL) {
+        return (dgram_choice_t){0};
+    }
     bool several = peer->paths_in_use > 1;
     /* Filler goes first, because a favourite whose window never fills would leave it no turn. */
     dgram_choice_t filler = several ? choose_filler(peer, backlog, now) : (dgram_choice_t){0};
-    if (filler.bytes > 0 || backlog == 0 || peer->favourite == NULL) {
+    if (filler.bytes > 0 || backlog == 0) {
         return filler;
     }
     return several && peer->favourite->gauge.bytes_per_ms != 0
