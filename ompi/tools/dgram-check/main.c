@@ -53,7 +53,7 @@ static void learn_hosts(check_t *check)
             check->bench.place = cluster->host_count;
         }
         check_host_t *host = &cluster->hosts[cluster->host_count];
-        if (check_team_get(rank, HOST_KEY, host, sizeof *host) > 0) {
+        if (check_team_get(rank, HOST_KEY, host, sizeof *host) == sizeof *host) {
             check->leaders[cluster->host_count++] = rank;
         }
     }
@@ -61,11 +61,12 @@ static void learn_hosts(check_t *check)
 
 static dgram_peer_t *introduce(check_t *check, size_t host)
 {
-    uint8_t contact[DGRAM_CONTACT_MAX_BYTES];
-    size_t length = check_team_get(check->leaders[host], CONTACT_KEY, contact, sizeof contact);
-    if (length == 0 || host == check->bench.place || check->bench.transport == NULL) {
+    if (check->cluster.hosts[host].rail_count == 0 || host == check->bench.place ||
+        check->bench.transport == NULL) {
         return NULL;
     }
+    uint8_t contact[DGRAM_CONTACT_MAX_BYTES];
+    size_t length = check_team_get(check->leaders[host], CONTACT_KEY, contact, sizeof contact);
     dgram_peer_t *peer = dgram_transport_introduce(check->bench.transport, check->leaders[host],
                                                    contact, length, false);
     if (peer == NULL) {
@@ -118,9 +119,9 @@ static check_status_t report(check_t *check)
     cluster->links = check_allocate(check_link_count(cluster), sizeof *cluster->links);
     for (size_t host = 0; host < cluster->host_count; host++) {
         if (cluster->hosts[host].rail_count > 0) {
-            check_team_fetch(check->leaders[host], LINKS_KEY,
-                             &cluster->links[host * cluster->host_count],
-                             cluster->host_count * sizeof *cluster->links);
+            (void)check_team_get(check->leaders[host], LINKS_KEY,
+                                 &cluster->links[host * cluster->host_count],
+                                 cluster->host_count * sizeof *cluster->links);
         }
     }
     static check_problems_t problems;
@@ -137,6 +138,8 @@ static check_status_t run(check_t *check)
 {
     if (check->team.leads_host) {
         announce_host(check);
+    } else {
+        check_team_put(HOST_KEY, "", 1); /* so that nobody waits for it */
     }
     check_team_meet(NULL);
     if (check->team.leads_host) {

@@ -44,12 +44,11 @@ static void require(pmix_status_t status, const char *call)
     }
 }
 
-static pmix_status_t get(pmix_rank_t rank, const char *key, bool wait, pmix_value_t **value)
+static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_value_t **value)
 {
     pmix_proc_t proc = self;
     proc.rank = rank;
-    pmix_info_t immediate = {.key = PMIX_IMMEDIATE, .value = {PMIX_BOOL, .data.flag = true}};
-    return PMIx_Get(&proc, key, wait ? NULL : &immediate, wait ? 0 : 1, value);
+    return PMIx_Get(&proc, key, NULL, 0, value);
 }
 
 bool check_team_join(check_team_t *team)
@@ -60,8 +59,8 @@ bool check_team_join(check_team_t *team)
     pmix_value_t *size = NULL;
     pmix_value_t *local_rank = NULL;
     require(PMIx_Init(&self, NULL, 0), "PMIx_Init");
-    require(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, true, &size), "reading the job's size");
-    require(get(self.rank, PMIX_LOCAL_RANK, true, &local_rank), "reading the local rank");
+    require(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size), "reading the job's size");
+    require(get(self.rank, PMIX_LOCAL_RANK, &local_rank), "reading the local rank");
     *team = (check_team_t){self.rank, size->data.uint32, local_rank->data.uint16 == 0};
     PMIX_VALUE_RELEASE(size);
     PMIX_VALUE_RELEASE(local_rank);
@@ -80,8 +79,10 @@ void check_team_put(const char *key, const void *bytes, size_t length)
     require(PMIx_Commit(), "PMIx_Commit");
 }
 
-static size_t unload(uint32_t rank, pmix_value_t *value, void *bytes, size_t capacity)
+size_t check_team_get(uint32_t rank, const char *key, void *bytes, size_t capacity)
 {
+    pmix_value_t *value = NULL;
+    require(get(rank, key, &value), "reading another rank's data");
     size_t length = value->data.bo.size;
     if (value->type != PMIX_BYTE_OBJECT || length > capacity) {
         check_die("rank %u runs another release of dgram-check", (unsigned)rank);
@@ -89,19 +90,6 @@ static size_t unload(uint32_t rank, pmix_value_t *value, void *bytes, size_t cap
     memcpy(bytes, value->data.bo.bytes, length);
     PMIX_VALUE_RELEASE(value);
     return length;
-}
-
-size_t check_team_get(uint32_t rank, const char *key, void *bytes, size_t capacity)
-{
-    pmix_value_t *value = NULL;
-    return get(rank, key, false, &value) == PMIX_SUCCESS ? unload(rank, value, bytes, capacity) : 0;
-}
-
-void check_team_fetch(uint32_t rank, const char *key, void *bytes, size_t capacity)
-{
-    pmix_value_t *value = NULL;
-    require(get(rank, key, true, &value), "reading another host's results");
-    (void)unload(rank, value, bytes, capacity);
 }
 
 static void end_meeting(pmix_status_t status, void *argument)

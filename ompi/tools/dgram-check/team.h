@@ -35,11 +35,9 @@ void check_team_leave(void);
 
 void check_team_put(const char *key, const void *bytes, size_t length);
 
-/* Copies what a rank put before the first meeting, and returns its length: 0 if there is none. */
+/* Copies what a rank has put, and returns its length. PMIx may wait for ever for what it has not.
+ */
 size_t check_team_get(uint32_t rank, const char *key, void *bytes, size_t capacity);
-
-/* Copies what a rank is known to have put since, which not every launcher brings unasked. */
-void check_team_fetch(uint32_t rank, const char *key, void *bytes, size_t capacity);
 
 /* Waits for every process, and exchanges what they have put. Meanwhile it calls `work`, if given.
  */
