@@ -147,6 +147,7 @@ static check_status_t run(check_t *check)
     }
     survey(check);
     check_status_t status = check->team.rank == 0 ? report(check) : CHECK_FIT;
+    check_team_meet(NULL); /* a process that has left can no longer be asked for its results */
     free(check->cluster.hosts);
     free(check->cluster.links);
     free(check->leaders);
