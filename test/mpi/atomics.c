@@ -153,6 +153,31 @@ static void reductions(void)
     window_close(&window);
 }
 
+/* On a dynamic window, the first access also has to look up what is attached. */
+static void fetch_strided_first(window_t *window)
+{
+    const int32_t ones[4] = {1, 1, 1, 1};
+    int target = (world_rank + 1) % world_size;
+    MPI_Datatype every_other;
+    MPI_Type_vector(4, 1, 2, MPI_INT32_T, &every_other);
+    MPI_Type_commit(&every_other);
+    MPI_Win_lock(MPI_LOCK_SHARED, target, 0, window->win);
+    for (int32_t turn = 0; turn < 2; turn++) {
+        int32_t seen[4] = {-1, -1, -1, -1};
+        MPI_Get_accumulate(ones, 4, MPI_INT32_T, seen, 4, MPI_INT32_T, target,
+                           window_at(window, target, 0), 1, every_other, MPI_SUM, window->win);
+        MPI_Win_flush(target, window->win);
+        REQUIRE(seen[0] == turn && seen[3] == turn);
+    }
+    MPI_Win_unlock(target, window->win);
+    MPI_Type_free(&every_other);
+}
+
+static void strided_first(void)
+{
+    for_each_flavour(KIB, fetch_strided_first);
+}
+
 static size_t heap_after_accumulating(const window_t *window, int times)
 {
     const double one = 1;
@@ -181,6 +206,7 @@ int main(int argc, char **argv)
     static const scenario_t scenarios[] = {
         {"exactly_once", exactly_once},
         {"reductions", reductions},
+        {"strided_first", strided_first},
         {"no_leak", no_leak},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));

@@ -71,7 +71,7 @@ check "large puts and gets on two rails, 1% loss" --rails 2 --loss 1 -- serves 2
 check "puts and gets, 3 hosts of 2 ranks, 1% loss" --hosts 3 --loss 1 -- \
     beside_shared_memory serves 6 put_get modes small_groups
 check "puts and gets without shared memory" -- serves 3 put_get one_window small_groups
-check "reductions" -- serves 2 atomics reductions no_leak
+check "reductions" -- serves 2 atomics reductions strided_first no_leak
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once
 check "atomics apply once, 2 hosts of 2 ranks, 3% loss" --loss 3 -- \
     beside_shared_memory serves 4 atomics exactly_once reductions

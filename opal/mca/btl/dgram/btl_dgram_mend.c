@@ -39,7 +39,9 @@ bool mca_btl_dgram_mend_locks_again(const dgram_operation_t *operation)
     bool atomic = operation->tag == DGRAM_TAG_ATOMIC;
     bool again = counted && atomic && operation->atomic.kind == DGRAM_ATOMIC_ADD &&
                  operation->address == lock;
-    counted = operation->tag == DGRAM_TAG_GET && operation->address == lock + LOCK_TO_COUNT_BYTES;
+    /* The addition comes a second time if the transport was too busy to take it. */
+    counted = again ||
+              (operation->tag == DGRAM_TAG_GET && operation->address == lock + LOCK_TO_COUNT_BYTES);
     if (atomic && operation->atomic.kind == DGRAM_ATOMIC_COMPARE_SWAP) {
         lock = operation->address;
     }

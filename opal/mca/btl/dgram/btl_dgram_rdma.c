@@ -223,8 +223,9 @@ static int fetch_and_op(mca_btl_base_module_t *module, mca_btl_dgram_endpoint_t 
 {
     (void)module, (void)order;
     dgram_atomic_t atomic = {.kind = kind_of(op, flags), .operand = operand};
+    bool on_a_lock = local == NULL || (remote_handle != NULL && remote_handle->has_dynamic_locks);
     if (atomic.kind == DGRAM_ATOMIC_KINDS ||
-        (local != NULL && mca_btl_dgram_mend_declines_atomics())) {
+        (!on_a_lock && mca_btl_dgram_mend_declines_atomics())) {
         return OPAL_ERR_NOT_SUPPORTED;
     }
     return start(
