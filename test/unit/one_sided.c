@@ -92,7 +92,9 @@ static void round_trip(void)
 static size_t take_completed(void)
 {
     size_t count = 0;
-    DGRAM_LIST_FOREACH (link, &origin.rma.completed) {
+    dgram_list_t completed;
+    dgram_rma_take_completed(&origin.rma, &completed);
+    DGRAM_LIST_FOREACH (link, &completed) {
         dgram_list_remove(link);
         count++;
     }
@@ -191,6 +193,24 @@ static void operations_are_bounded_and_apply_once(void **state)
         assert_int_equal(take_completed(), DGRAM_REQUESTS_MAX);
         assert_memory_equal(region->base, &due, sizeof due);
     }
+}
+
+/* The background thread completes operations while their caller drives no progress. */
+static void completed_operations_count_until_they_are_taken(void **state)
+{
+    (void)state;
+    static dgram_operation_t puts[DGRAM_OPERATIONS_MAX];
+    dgram_operation_t extra = operation_at(DGRAM_TAG_PUT, 0, 8);
+    for (size_t i = 0; i < DGRAM_OPERATIONS_MAX; i++) {
+        puts[i] = extra;
+        dgram_peer_t *peer = i % 2 == 0 ? origin.peer : NULL;
+        assert_int_equal(dgram_rma_start(&origin.rma, peer, &puts[i]), DGRAM_START_OK);
+        round_trip();
+    }
+    assert_int_equal(dgram_rma_start(&origin.rma, origin.peer, &extra), DGRAM_START_BUSY);
+    assert_int_equal(dgram_rma_start(&origin.rma, NULL, &extra), DGRAM_START_BUSY);
+    assert_int_equal(take_completed(), DGRAM_OPERATIONS_MAX);
+    start(&extra);
 }
 
 static void one_reply_answers_a_run_of_puts(void **state)
@@ -319,6 +339,7 @@ int main(void)
         joined_test(an_old_key_fits_no_later_region),
         joined_test(atomics_keep_to_their_width_at_any_alignment),
         joined_test(operations_are_bounded_and_apply_once),
+        joined_test(completed_operations_count_until_they_are_taken),
         joined_test(one_reply_answers_a_run_of_puts),
         joined_test(lent_memory_is_held_until_acknowledged),
         joined_test(a_region_ties_both_ends_until_it_is_withdrawn),

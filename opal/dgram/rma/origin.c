@@ -64,7 +64,6 @@ void dgram_origin_start(dgram_partner_t *partner, dgram_operation_t *operation)
     if (partner->next_to_send == &partner->operations) {
         partner->next_to_send = &operation->link;
     }
-    partner->rma->unanswered++;
     dgram_partner_watch(partner);
     request_more(partner);
 }
@@ -88,7 +87,6 @@ static void mark_answered(dgram_partner_t *partner, dgram_operation_t *operation
     partner->request_bytes -= piece_bytes(operation, operation->answered++);
     if (operation->answered == operation->pieces) {
         dgram_list_remove(&operation->link);
-        partner->rma->unanswered--;
         complete_if_over(partner->rma, operation);
     }
 }

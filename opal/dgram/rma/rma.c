@@ -61,7 +61,11 @@ static void apply_here(dgram_rma_t *rma, dgram_operation_t *operation)
 
 dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operation_t *operation)
 {
+    if (rma->under_way == DGRAM_OPERATIONS_MAX) {
+        return DGRAM_START_BUSY;
+    }
     if (peer == NULL) {
+        rma->under_way++;
         apply_here(rma, operation);
         return DGRAM_START_OK;
     }
@@ -72,12 +76,19 @@ dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operat
     if (partner == NULL || dgram_peer_lost(peer)) {
         return DGRAM_START_LOST;
     }
-    if (rma->unanswered == DGRAM_OPERATIONS_MAX) {
-        return DGRAM_START_BUSY;
-    }
+    rma->under_way++;
     rma->node->counters.one_sided_started++;
     dgram_origin_start(partner, operation);
     return DGRAM_START_OK;
+}
+
+void dgram_rma_take_completed(dgram_rma_t *rma, dgram_list_t *taken)
+{
+    DGRAM_LIST_FOREACH (link, &rma->completed) {
+        rma->under_way--;
+    }
+    dgram_list_init(taken);
+    dgram_list_move_all(taken, &rma->completed);
 }
 
 void dgram_rma_withdraw(dgram_rma_t *rma, const dgram_region_t *region)

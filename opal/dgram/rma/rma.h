@@ -14,7 +14,7 @@
 
 #define DGRAM_OPERATIONS_MAX 4096
 
-/* The caller's, but not to be touched from its start until it is on the `completed` list. */
+/* The caller's, but not to be touched from its start until it is taken back, completed. */
 typedef struct dgram_operation {
     dgram_rma_tag_t tag; /* put, get or atomic */
     uint64_t key;
@@ -38,7 +38,7 @@ typedef struct dgram_rma {
     dgram_regions_t regions;
     struct dgram_partner **partners; /* by peer handle; NULL until there is one-sided traffic */
     uint32_t partner_slots;
-    uint32_t unanswered;  /* operations */
+    uint32_t under_way;   /* operations that were started, and have not been taken back */
     dgram_list_t watched; /* partners that something here may depend on */
 } dgram_rma_t;
 
@@ -55,6 +55,9 @@ void dgram_rma_destroy(dgram_rma_t *rma);
 
 /* A NULL peer is this process. An operation whose peer is lost later never completes. */
 dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operation_t *operation);
+
+/* Moves the completed operations to the list `taken`, which makes room for as many more. */
+void dgram_rma_take_completed(dgram_rma_t *rma, dgram_list_t *taken);
 
 /* Ends access to a region. Its memory is needed until it has no loans; then free the region. */
 void dgram_rma_withdraw(dgram_rma_t *rma, const dgram_region_t *region);

@@ -168,7 +168,7 @@ static int report_operations(dgram_transport_t *transport)
     }
     int events = 0;
     dgram_list_t completed;
-    take_list(&completed, &transport->rma.completed);
+    dgram_rma_take_completed(&transport->rma, &completed);
     dgram_background_unlock(transport);
     DGRAM_LIST_FOREACH (link, &completed) {
         dgram_operation_t *operation = DGRAM_CONTAINER(link, dgram_operation_t, link);
