@@ -119,6 +119,16 @@ static void json_escapes_what_it_quotes(void **state)
     assert_reported("\"trouble\": \"\\\"a\\\\b\\\"\\u000a\\u00ff\"");
 }
 
+static void json_keeps_utf8_and_only_utf8(void **state)
+{
+    (void)state;
+    make_cluster(1);
+    strcpy(cluster.hosts[0].trouble, "\u00e9\u7f51\U0001f310 \xc0\x80 \xed\xa0\x80 \xe7\xbd");
+    make_report(true);
+    assert_reported(
+        "\"\u00e9\u7f51\U0001f310 \\u00c0\\u0080 \\u00ed\\u00a0\\u0080 \\u00e7\\u00bd\"");
+}
+
 static void the_shares_of_a_ring_cover_each_pair_once(void **state)
 {
     (void)state;
@@ -139,6 +149,7 @@ int main(void)
                                   free_all),
         cmocka_unit_test_teardown(no_host_is_blamed_when_all_are_blocked, free_all),
         cmocka_unit_test_teardown(json_escapes_what_it_quotes, free_all),
+        cmocka_unit_test_teardown(json_keeps_utf8_and_only_utf8, free_all),
         cmocka_unit_test(the_shares_of_a_ring_cover_each_pair_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,12 +4,34 @@
 
 #include <inttypes.h>
 
-/* Bytes beyond ASCII are escaped one by one, since a name need not be valid UTF-8. */
+/* The length of the UTF-8 character beyond ASCII that starts the text, or 0 (RFC 3629). */
+static size_t multibyte_length(const unsigned char *text)
+{
+    unsigned lead = text[0];
+    size_t length = 2U + (lead >= 0xe0) + (lead >= 0xf0);
+    unsigned code = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    static const unsigned least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    bool in_range = lead >= 0xc0 && lead < 0xf8 && code >= least[length] && code <= 0x10ffff;
+    return in_range && !surrogate ? length : 0;
+}
+
+/* JSON must be valid UTF-8, but a name need not be: its stray bytes are escaped one by one. */
 static void print_string(FILE *out, const char *before, const char *text)
 {
     (void)fprintf(out, "%s\"", before);
     for (const unsigned char *next = (const unsigned char *)text; *next != '\0'; next++) {
-        if (*next == '"' || *next == '\\') {
+        size_t length = multibyte_length(next);
+        if (length > 0) {
+            (void)fwrite(next, 1, length, out);
+            next += length - 1;
+        } else if (*next == '"' || *next == '\\') {
             (void)fprintf(out, "\\%c", *next);
         } else if (*next < ' ' || *next > '~') {
             (void)fprintf(out, "\\u%04x", *next);
