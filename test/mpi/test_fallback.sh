@@ -42,6 +42,13 @@ stateful_firewalls() {
     expect_fallback ': refused'
 }
 
+# Its own probes pass, and so do the answers to them.
+stateful_firewall_on_the_first_host() {
+    firewall h1 'ct state established accept; meta l4proto udp reject'
+    job -n 3 networks exchange
+    expect_fallback 'between rank 1 on h2 and rank 2 on h1'
+}
+
 blackout_ends_during_the_check() {
     lab cut proto=udp first=12
     carries 4 networks exchange
@@ -119,6 +126,7 @@ check "a good network uses dgram" --hosts 4 -- good_network_uses_dgram
 check "and so with a modex on demand" --hosts 4 -- good_network_uses_dgram "${on_demand[@]}"
 check "one pair of hosts blocked one way" --hosts 3 -- blocked from=h3 to=h2
 check "stateful firewalls" -- stateful_firewalls
+check "a stateful firewall on the first of two hosts" -- stateful_firewall_on_the_first_host
 check "a blackout that ends during the check" -- blackout_ends_during_the_check
 check "a blackout that begins during the check" --hosts 4 -- blackout_begins_during_the_check
 check "a blackout after the check is borne" -- blackout_after_the_check_is_borne

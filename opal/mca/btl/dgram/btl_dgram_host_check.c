@@ -3,7 +3,8 @@
 /*
  * The hosts stand in a ring, and each probes the half that follows it. A probe proves both
  * directions; and if both hosts of a pair probed, they would open a stateful firewall for each
- * other that stays shut for every other rank.
+ * other that stays shut for every other rank. Of just two hosts, one would so go unprobed, and its
+ * firewall unseen. Each then probes the other's last rank, which makes two separate flows.
  */
 #include "opal/mca/btl/dgram/btl_dgram_host_check.h"
 
@@ -67,16 +68,33 @@ static void describe_blocked(dgram_peer_t *const *peers, dgram_text_t *text)
                    (int)diagnosis.details.length - 1, diagnosis.details.chars);
 }
 
+static bool is_on_this_host(opal_vpid_t rank)
+{
+    const opal_proc_t *proc = opal_proc_for_name(mca_btl_dgram_name_of_rank(rank));
+    return proc != NULL && OPAL_PROC_ON_LOCAL_NODE(proc->proc_flags);
+}
+
+static opal_vpid_t last_rank_elsewhere(const mca_btl_dgram_roll_t *roll)
+{
+    size_t last = roll->member_count - 1;
+    while (last > 0 && is_on_this_host(roll->members[last])) {
+        last--;
+    }
+    return roll->members[last];
+}
+
 static void probe_from(const mca_btl_dgram_roll_t *roll, size_t place, dgram_text_t *finding)
 {
     size_t hosts = roll->leader_count;
-    size_t count = dgram_survey_share(place, hosts);
+    bool crosswise = hosts == 2 && roll->member_count > hosts;
+    size_t count = crosswise ? 1 : dgram_survey_share(place, hosts);
     dgram_peer_t **peers = calloc(count + 1, sizeof(dgram_peer_t *));
     if (peers == NULL) {
         mca_btl_dgram_modex_fail("memory ran out");
     }
     for (size_t i = 0; i < count; i++) {
-        peers[i] = peer_of_rank(roll->leaders[(place + 1 + i) % hosts]);
+        peers[i] = peer_of_rank(crosswise ? last_rank_elsewhere(roll)
+                                          : roll->leaders[(place + 1 + i) % hosts]);
     }
     bool passed = dgram_survey_seek(mca_btl_dgram_transport, peers, count, PATIENCE) == 0;
     dgram_text_add(finding, "%c", passed ? MCA_BTL_DGRAM_PASSED : MCA_BTL_DGRAM_BLOCKED);
