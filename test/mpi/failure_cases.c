@@ -12,6 +12,7 @@
 #define COMMUNICATORS 100000
 
 static int large[LARGE_COUNT];
+static const char *program;
 
 static void return_errors(void)
 {
@@ -230,6 +231,37 @@ static void leaders_parted(void)
     join_across_cut("over=140");
 }
 
+/* Each child is "rank 0 of a connected job on h2", so the two losses have the same text. */
+static void namesakes(void)
+{
+    char *arguments[] = {"namesake", NULL};
+    MPI_Comm children[2];
+    MPI_Info place;
+    return_errors();
+    MPI_Info_create(&place);
+    MPI_Info_set(place, "host", "h2");
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        REQUIRE(MPI_Comm_spawn(program, arguments, 1, place, 0, MPI_COMM_WORLD, &children[i],
+                               MPI_ERRCODES_IGNORE) == MPI_SUCCESS);
+        MPI_Comm_set_errhandler(children[i], MPI_ERRORS_RETURN);
+        REQUIRE(MPI_Barrier(children[i]) == MPI_SUCCESS);
+    }
+    MPI_Info_free(&place);
+    lab("cut");
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        require_loss("Recv", MPI_Recv(NULL, 0, MPI_INT, 0, 0, children[i], MPI_STATUS_IGNORE));
+    }
+}
+
+static void namesake(void)
+{
+    MPI_Comm parent;
+    MPI_Comm_get_parent(&parent);
+    MPI_Comm_set_errhandler(parent, MPI_ERRORS_RETURN);
+    MPI_Barrier(parent);
+    require_loss("Recv", MPI_Recv(NULL, 0, MPI_INT, 0, 0, parent, MPI_STATUS_IGNORE));
+}
+
 static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
     (void)in;
@@ -279,7 +311,10 @@ int main(int argc, char **argv)
         {"own_handler", own_handler},
         {"leaders_apart", leaders_apart},
         {"leaders_parted", leaders_parted},
+        {"namesakes", namesakes},
+        {"namesake", namesake},
         {"many_communicators", many_communicators},
     };
+    program = argv[0];
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

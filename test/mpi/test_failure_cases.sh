@@ -157,6 +157,7 @@ check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart
 check "MPI_Intercomm_create fails if its leaders are parted midway" --hosts 4 --wire -- \
     job -n 4 failure_cases leaders_parted
+check "two spawned jobs on one host are both lost" -- job -n 1 failure_cases namesakes
 check "a cut of the data port alone is a loss" -- data_port_cut
 check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
 check "a lasting completion error is named as one" -- \

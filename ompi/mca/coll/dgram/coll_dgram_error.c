@@ -146,7 +146,8 @@ const coll_dgram_error_t *coll_dgram_error_get(const char *text, const mca_btl_d
 {
     coll_dgram_error_t *error;
     for (error = coll_dgram_newest_error; error != NULL; error = error->older) {
-        if (strncmp(error->text, text, sizeof(error->text) - 1) == 0) {
+        /* Ranks of different connected jobs can have the same description. */
+        if (error->loss == loss && strncmp(error->text, text, sizeof(error->text) - 1) == 0) {
             return error;
         }
     }

@@ -25,7 +25,7 @@ static inline bool coll_dgram_in_trouble(void)
     return OPAL_UNLIKELY(atomic_load(&coll_dgram_newest_error) != NULL);
 }
 
-/* Returns the error with this text, making it if it is new. Calls must not overlap. */
+/* Returns the error with this text and loss, making it if it is new. Calls must not overlap. */
 const coll_dgram_error_t *coll_dgram_error_get(const char *text, const mca_btl_dgram_loss_t *loss);
 
 /* NULL unless `code` is one of dgram's. */
