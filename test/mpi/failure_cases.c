@@ -297,6 +297,16 @@ static void many_communicators(void)
     }
 }
 
+/* han joins only communicators that span hosts. What it would leak is over 1 KiB for each. */
+static void spanning_communicators(void)
+{
+    size_t before = make_and_free(MPI_COMM_WORLD, 50);
+    size_t after = make_and_free(MPI_COMM_WORLD, 300);
+    if (after > before + 128 * KIB) {
+        fail("%zu bytes were leaked", after - before);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
@@ -314,6 +324,7 @@ int main(int argc, char **argv)
         {"namesakes", namesakes},
         {"namesake", namesake},
         {"many_communicators", many_communicators},
+        {"spanning_communicators", spanning_communicators},
     };
     program = argv[0];
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));

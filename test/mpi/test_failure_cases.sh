@@ -179,4 +179,6 @@ check "so it does without coll/dgram" -- \
 
 check "coll/dgram stays out without dgram or ob1" -- stays_out
 check "100,000 communicators leak nothing" --hosts 1 -- many_communicators
+check "nor do communicators that han has joined" -- \
+    job -n 2 --mca coll_han_priority 35 failure_cases spanning_communicators
 check "the example saves its state" --hosts 3 -- example_saves_its_state

@@ -128,6 +128,25 @@ static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
     return OMPI_SUCCESS;
 }
 
+/*
+ * Open MPI disables only the modules on top, once for each of their functions. Those that we hide
+ * need it too: han would otherwise keep the modules beneath it for good.
+ */
+static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    module->coll_module_disable = NULL;
+    mca_coll_base_avail_coll_t *lower;
+    OPAL_LIST_FOREACH (lower, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (lower->ac_module == module) {
+            break;
+        }
+        if (lower->ac_module->coll_module_disable != NULL) {
+            lower->ac_module->coll_module_disable(lower->ac_module, comm);
+        }
+    }
+    return OMPI_SUCCESS;
+}
+
 mca_coll_base_module_t *coll_dgram_module_create(coll_dgram_comm_t *state)
 {
     coll_dgram_module_t *self = OBJ_NEW(coll_dgram_module_t);
@@ -136,5 +155,6 @@ mca_coll_base_module_t *coll_dgram_module_create(coll_dgram_comm_t *state)
     }
     self->state = state;
     self->super.coll_module_enable = enable;
+    self->super.coll_module_disable = disable;
     return &self->super;
 }
