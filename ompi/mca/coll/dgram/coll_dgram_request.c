@@ -79,6 +79,8 @@ static int adopt(opal_free_list_item_t *item, void *list)
     stock_free[send] = request->req_ompi.req_free;
     stock_cancel[send] = request->req_ompi.req_cancel;
     request->req_type = send ? MCA_PML_REQUEST_SEND : MCA_PML_REQUEST_RECV;
+    /* The sweep reads these, and ob1 sets them only at first use. */
+    request->req_pml_complete = true;
     request->req_proc = NULL;
     request->req_ompi.req_status.MPI_ERROR = MPI_SUCCESS;
     request->req_ompi.req_start = guarded_start;
