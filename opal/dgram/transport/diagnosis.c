@@ -248,7 +248,6 @@ void dgram_diagnose(dgram_transport_t *transport, const dgram_peer_t *peer,
     bool timed_out = peer->state == DGRAM_PEER_SILENT || peer->state == DGRAM_PEER_UNREACHABLE ||
                      peer->state == DGRAM_PEER_GAVE_US_UP;
     const dgram_path_t *failed = timed_out ? path_with_provider_error(peer) : NULL;
-    diagnosis->provider_error = failed != NULL;
     if (failed != NULL) {
         const char *line = transport->trouble[failed->local.rail].line;
         dgram_text_add(&diagnosis->cause, "provider error: %s", dgram_strerror(failed->error));

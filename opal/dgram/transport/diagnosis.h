@@ -29,7 +29,6 @@ dgram_obstacle_t dgram_obstacle_of(const dgram_path_t *path);
 const char *dgram_obstacle_phrase(dgram_obstacle_t obstacle);
 
 typedef struct dgram_diagnosis {
-    bool provider_error;
     dgram_text_t cause;   /* a phrase, such as "it was silent for 60 s" */
     dgram_text_t details; /* a line for each path, and for the provider's last error */
 } dgram_diagnosis_t;

@@ -63,7 +63,6 @@ static bool record_loss(mca_btl_dgram_endpoint_t *endpoint)
     dgram_text_t summary = {0};
     dgram_text_add(&summary, "dgram lost %s: %s", endpoint->label, diagnosis.cause.chars);
     dgram_log(DGRAM_LOG_TROUBLE, "%s\n%s", summary.chars, diagnosis.details.chars);
-    endpoint->loss.provider_error = diagnosis.provider_error;
     endpoint->loss.summary = strdup(summary.chars);
     return endpoint->loss.summary != NULL;
 }

@@ -20,7 +20,6 @@
 
 typedef struct mca_btl_dgram_loss {
     opal_process_name_t peer;
-    bool provider_error; /* false: the peer fell silent */
     const char *summary; /* one line that names the peer, its host and the cause */
 } mca_btl_dgram_loss_t;
 
