@@ -132,7 +132,9 @@ installs_under_home() {
 package_installs() {
     install_packages iproute2 "$made"/openmpi-dgram_*.deb
     silently_uses dgram
-    as_user 'lab timeout 60 mpirun -n 2 dgram-check'
+    # Its status also counts warnings, such as one about the lab's offloads.
+    as_user 'lab timeout 60 mpirun -n 2 dgram-check' | tee "$output" || true
+    grep -q '2 of 2 links work' "$output"
     dpkg -L openmpi-dgram | grep -q man7/dgram.7
 }
 
