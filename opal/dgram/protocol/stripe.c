@@ -8,6 +8,8 @@
  */
 #include "opal/dgram/protocol/stripe.h"
 
+#include "opal/dgram/protocol/control.h"
+
 #define TRAIN_BYTES (64 * DGRAM_KIB)
 #define BULK_BYTES (128 * DGRAM_KIB)
 #define SLOWNESS_MAX 4
@@ -100,18 +102,28 @@ static dgram_choice_t choose_filler(const dgram_peer_t *peer, uint64_t backlog, 
     return choice;
 }
 
+/*
+ * Filler and data take turns: a favourite whose window never fills would leave filler none, and a
+ * path too narrow ever to be measured would leave data none.
+ */
+static bool is_fillers_turn(const dgram_peer_t *peer, const dgram_path_t *path)
+{
+    return path->flight.last_sent_at < peer->favourite->flight.last_sent_at &&
+           dgram_control_reserve(peer, path, DGRAM_DATA_CHANNEL) != NULL;
+}
+
 dgram_choice_t dgram_stripe_choose(dgram_peer_t *peer, uint64_t backlog, dgram_time_t now)
 {
     if (peer->favourite == NULL) {
         return (dgram_choice_t){0};
     }
     bool several = peer->paths_in_use > 1;
-    /* Filler goes first, because a favourite whose window never fills would leave it no turn. */
     dgram_choice_t filler = several ? choose_filler(peer, backlog, now) : (dgram_choice_t){0};
-    if (filler.bytes > 0 || backlog == 0) {
+    if (backlog == 0 || (filler.bytes > 0 && is_fillers_turn(peer, filler.path))) {
         return filler;
     }
-    return several && peer->favourite->gauge.bytes_per_ms != 0
-               ? choose_by_rate(peer, backlog, now)
-               : offer(peer, peer->favourite, backlog, now);
+    dgram_choice_t data = several && peer->favourite->gauge.bytes_per_ms != 0
+                              ? choose_by_rate(peer, backlog, now)
+                              : offer(peer, peer->favourite, backlog, now);
+    return data.bytes > 0 ? data : filler;
 }
