@@ -24,9 +24,11 @@ void mca_btl_dgram_stop_job(void)
     _exit(EXIT_FAILURE);
 }
 
+/* Not opal_output(), which the background thread may not call unless MPI uses threads. */
 static void log_line(const char *line)
 {
-    opal_output(opal_btl_base_framework.framework_output, "btl:dgram: %s", line);
+    (void)dprintf(STDERR_FILENO, "[%s:%05d] btl:dgram: %s\n", opal_process_info.nodename,
+                  (int)getpid(), line);
 }
 
 static int component_register(void)
