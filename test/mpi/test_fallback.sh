@@ -98,10 +98,11 @@ nothing_is_sent_where_dgram_is_idle() {
     (($(lab dropped) == 0))
 }
 
-spawned_job_uses_dgram() {
+jobs_meet_over_tcp() {
+    lab cut proto=udp host=h1
     CHILDREN=2 job -n 1 networks spawn
     expect_no_output 'will use tcp'
-    (($(grep -Ec 'final: messages_sent=[1-9]' "$output") == 3))
+    (($(lab dropped) == 0))
 }
 
 only_the_child_falls_back() {
@@ -114,12 +115,6 @@ only_the_parent_falls_back() {
     CHILDREN=2 job -n 2 for_rank.sh 1 "$without_dgram" networks spawn
     expect_output 'not selected, for rank 1'
     (($(grep -c 'dgram stats' "$output") == 2))
-}
-
-unchecked_jobs_meet_over_tcp() {
-    lab cut proto=udp
-    CHILDREN=1 job -n 1 networks spawn
-    (($(lab dropped) == 0))
 }
 
 check "a good network uses dgram" --hosts 4 -- good_network_uses_dgram
@@ -135,7 +130,7 @@ check "a rank without dgram, with a modex on demand" -- rank_without_dgram "${on
 check "a rank of another version" -- rank_of_another_version
 check "a list that only tcp accepts" -- list_that_only_tcp_accepts
 check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
-check_spawning "a spawned job uses dgram" --hosts 3 -- spawned_job_uses_dgram
+check_spawning "two jobs meet over tcp, since UDP between them is unchecked" --hosts 3 -- \
+    jobs_meet_over_tcp
 check_spawning "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
 check_spawning "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back
-check_spawning "two jobs of one host each meet over tcp" -- unchecked_jobs_meet_over_tcp

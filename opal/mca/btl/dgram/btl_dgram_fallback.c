@@ -17,9 +17,6 @@
 
 #include "ompi/mca/pml/base/base.h"
 
-/* Put by every rank that has tcp, for the jobs that connect: 1 if its job does without dgram. */
-#define WITHDRAWN_KEY "btl.dgram.withdrawn"
-
 typedef enum verdict {
     UNSETTLED,
     UNCHECKED, /* there is no tcp to fall back to, or no second host */
@@ -61,21 +58,10 @@ static void share_among_members(const mca_btl_dgram_roll_t *roll)
     mca_btl_dgram_modex_share(whole_job ? NULL : roll->members, roll->member_count);
 }
 
-static void publish_withdrawal(uint8_t withdrawn)
-{
-    if (!mca_btl_dgram_modex_put(WITHDRAWN_KEY, &withdrawn, 1) || !mca_btl_dgram_modex_commit()) {
-        mca_btl_dgram_modex_fail("the verdict cannot be published");
-    }
-}
-
 static verdict_t withdraw(const mca_btl_dgram_roll_t *roll, const char *warning)
 {
     if (warning != NULL && roll->speaker == OPAL_PROC_MY_NAME.vpid) {
         opal_show_help(MCA_BTL_DGRAM_HELP, "fell back", true, warning);
-    }
-    publish_withdrawal(1);
-    if (mca_btl_dgram_job_size() > 1) {
-        share_among_members(roll);
     }
     return WITHDRAWN;
 }
@@ -127,8 +113,6 @@ static void settle(void)
     }
     if (verdict == WITHDRAWN) {
         mca_btl_dgram_shut_down();
-    } else if (has_tcp) {
-        publish_withdrawal(0);
     }
 }
 
@@ -144,31 +128,11 @@ bool mca_btl_dgram_job_uses_dgram(void)
     return verdict != WITHDRAWN;
 }
 
-/* This host may hold a copy of the process's keys from before its verdict. */
-static bool has_withdrawn(opal_process_name_t name)
-{
-    size_t length = 0;
-    uint8_t *mark = mca_btl_dgram_modex_peek(name, WITHDRAWN_KEY, &length);
-    if (mark == NULL && (mca_btl_dgram_roll_flags(name) & MCA_BTL_DGRAM_HAS_TCP)) {
-        mark = mca_btl_dgram_modex_await(name, WITHDRAWN_KEY, &length);
-    }
-    bool withdrawn = mark != NULL && length == 1 && mark[0] == 1;
-    free(mark);
-    return withdrawn;
-}
-
-/* Two jobs that have one host each have no evidence that UDP passes, and cannot wait for any. */
-static bool nothing_known_of_the_way_to(const opal_proc_t *proc)
-{
-    const unsigned both = MCA_BTL_DGRAM_HAS_TCP | MCA_BTL_DGRAM_ONE_HOST;
-    return has_tcp && mca_btl_dgram_job_on_one_host() &&
-           (mca_btl_dgram_roll_flags(proc->proc_name) & both) == both;
-}
-
+/* Nothing has shown that UDP passes between two jobs, and add_procs cannot wait for a check. */
 bool mca_btl_dgram_fallback_allows(const opal_proc_t *proc)
 {
-    return proc->proc_name.jobid == OPAL_PROC_MY_NAME.jobid ||
-           !(has_withdrawn(proc->proc_name) || nothing_known_of_the_way_to(proc));
+    return proc->proc_name.jobid == OPAL_PROC_MY_NAME.jobid || !has_tcp ||
+           !(mca_btl_dgram_roll_flags(proc->proc_name) & MCA_BTL_DGRAM_HAS_TCP);
 }
 
 bool mca_btl_dgram_fallback_vouches_for(const opal_proc_t *proc)
