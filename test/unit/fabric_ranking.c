@@ -59,6 +59,15 @@ static hwloc_topology_t make_machine(void)
     return topology;
 }
 
+static hwloc_topology_t machine;
+static int loads;
+
+static hwloc_topology_t load_machine(void)
+{
+    loads++;
+    return machine;
+}
+
 static void assert_order(hwloc_topology_t topology, const char *bound_to, uint32_t eth1_megabits,
                          const char *order)
 {
@@ -71,7 +80,8 @@ static void assert_order(hwloc_topology_t topology, const char *bound_to, uint32
         {.traits = {.name = "eth3", .megabits = 10000}},
     };
     binding = bound_to;
-    dgram_rank_candidates(candidates, COUNT_OF(candidates), topology);
+    machine = topology;
+    dgram_rank_candidates(candidates, COUNT_OF(candidates), load_machine);
     dgram_text_t names = {0};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         dgram_text_add(&names, i == 0 ? "%s" : " %s", candidates[i].traits.name);
@@ -101,10 +111,10 @@ static void one_card_leaves_the_topology_alone(void **state)
         {.traits = {.name = "eth0", .family = DGRAM_FAMILY_IPV6}},
         {.traits = {.name = "eth0:1", .family = DGRAM_FAMILY_IPV4}},
     };
-    hwloc_topology_t topology = make_machine();
     binding = NULL;
-    dgram_rank_candidates(candidates, COUNT_OF(candidates), topology);
-    hwloc_topology_destroy(topology);
+    loads = 0;
+    dgram_rank_candidates(candidates, COUNT_OF(candidates), load_machine);
+    assert_int_equal(loads, 0);
     assert_string_equal(candidates[0].traits.name, "eth0:1");
 }
 

@@ -256,7 +256,8 @@ bool dgram_candidates_find(dgram_setup_t *setup, dgram_candidates_t *candidates)
             return false;
         }
         if (candidates->count > 0) {
-            dgram_rank_candidates(candidates->entry, candidates->count, setup->config->topology);
+            dgram_rank_candidates(candidates->entry, candidates->count,
+                                  setup->config->load_topology);
             return true;
         }
         refuse_none(setup, &filter);

@@ -23,7 +23,8 @@ typedef struct dgram_fabric_config {
     int prio_sd_num;
     int prio_rd_num;
     size_t socket_buffer;
-    struct hwloc_topology *topology; /* to rank cards by their distance; may be NULL */
+    /* To rank cards by their distance. It may be NULL, or return NULL. */
+    struct hwloc_topology *(*load_topology)(void);
 } dgram_fabric_config_t;
 
 typedef struct dgram_rails {

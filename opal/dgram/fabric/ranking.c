@@ -67,9 +67,11 @@ static bool better(const dgram_candidate_t *a, const dgram_candidate_t *b)
 }
 
 void dgram_rank_candidates(dgram_candidate_t *candidates, size_t count,
-                           struct hwloc_topology *topology)
+                           struct hwloc_topology *(*load_topology)(void))
 {
-    if (topology != NULL && several_cards(candidates, count)) {
+    hwloc_topology_t topology =
+        load_topology != NULL && several_cards(candidates, count) ? load_topology() : NULL;
+    if (topology != NULL) {
         measure_distances(candidates, count, topology);
     }
     /* An insertion sort, because qsort() need not keep the order of equals. */

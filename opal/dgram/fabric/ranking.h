@@ -8,9 +8,9 @@
 
 /*
  * Sorts loopback last, then faster first, then nearer to the calling thread's binding, and keeps
- * the order of equals. `topology` may be NULL, and is read only if there are cards to compare.
+ * the order of equals. `load_topology` may be NULL, and is called only to compare cards.
  */
 void dgram_rank_candidates(dgram_candidate_t *candidates, size_t count,
-                           struct hwloc_topology *topology);
+                           struct hwloc_topology *(*load_topology)(void));
 
 #endif

@@ -73,6 +73,14 @@ static int component_close(void)
     return OPAL_SUCCESS;
 }
 
+/* Open MPI loads it only on request, and on one host no card is used. */
+static hwloc_topology_t load_topology(void)
+{
+    bool loaded =
+        !mca_btl_dgram_job_on_one_host() && opal_hwloc_base_get_topology() == OPAL_SUCCESS;
+    return loaded ? opal_hwloc_topology : NULL;
+}
+
 static dgram_open_status_t open_transport(dgram_text_t *why)
 {
     config = (dgram_transport_config_t){.name = mca_btl_dgram_pack_name(OPAL_PROC_MY_NAME),
@@ -82,10 +90,7 @@ static dgram_open_status_t open_transport(dgram_text_t *why)
         return DGRAM_OPEN_BAD_SETTING;
     }
     config.fabric.local_ranks = (int)opal_process_info.num_local_peers + 1;
-    /* Open MPI loads the topology only on request, and on one host no card is used. */
-    if (!mca_btl_dgram_job_on_one_host() && opal_hwloc_base_get_topology() == OPAL_SUCCESS) {
-        config.fabric.topology = opal_hwloc_topology;
-    }
+    config.fabric.load_topology = load_topology;
     dgram_open_status_t status = dgram_transport_open(&config, &mca_btl_dgram_transport, why);
     if (status != DGRAM_OPEN_OK) {
         return status;
