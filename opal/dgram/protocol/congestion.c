@@ -17,6 +17,8 @@
 #define CUT_TO_PERCENT 60
 #define YIELD_TO_PERCENT 75
 #define YIELD_AT_PERCENT 50
+#define DEEP_QUEUE_FACTOR 8
+#define SHORT_ROUND_TRIP (100 * DGRAM_US)
 #define YIELDS_IN_VAIN 10
 #define COMPETING_SPELL (2 * DGRAM_SECOND)
 #define CROWDED_SPELL (100 * DGRAM_MS)
@@ -35,6 +37,13 @@ void dgram_congestion_init(dgram_congestion_t *congestion)
 static bool is_queue(const dgram_rtt_t *rtt, dgram_time_t delay)
 {
     return delay > dgram_max(QUEUEING_NOISE, rtt->least / 2);
+}
+
+/* Only a queue that holds far more than the links do can be half emptied without idling them. */
+static bool queue_is_deep(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+{
+    return congestion->overflow_delay >
+           DEEP_QUEUE_FACTOR * dgram_excess(rtt->least, SHORT_ROUND_TRIP);
 }
 
 static void resize(dgram_congestion_t *congestion, uint64_t window)
@@ -79,7 +88,7 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
 {
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     bool queued = is_queue(rtt, queueing);
-    if (queued && congestion->overflow_delay != 0 && now >= congestion->competing_until &&
+    if (queued && queue_is_deep(congestion, rtt) && now >= congestion->competing_until &&
         queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100) {
         yield(congestion, rtt, now);
         return;
