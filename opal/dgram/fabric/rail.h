@@ -8,6 +8,9 @@
 
 typedef struct dgram_rail dgram_rail_t;
 
+/* The most entries that a TX or RX queue may be asked to have. */
+#define DGRAM_QUEUE_MAX 65536
+
 /* Each member is the btl_dgram parameter of that name. 0 and NULL ask for the default. */
 typedef struct dgram_fabric_config {
     const char *provider;

@@ -4,8 +4,6 @@
 #include "opal/dgram/fabric/private.h"
 #include "opal/dgram/util/libfabric.h"
 
-#define QUEUE_MAX 65536
-
 /* A train holds dozens of packets, and a socket keeps those that find no posted buffer. */
 static const dgram_queue_lengths_t fastudp_defaults[DGRAM_CHANNEL_KINDS] = {
     [DGRAM_DATA_CHANNEL] = {.tx = 8, .rx = 16},
@@ -46,11 +44,11 @@ static bool check_ports(dgram_setup_t *setup)
 bool dgram_settings_check(dgram_setup_t *setup)
 {
     const dgram_fabric_config_t *config = setup->config;
-    return check_range(setup, "sd_num", config->sd_num, 1, QUEUE_MAX) &&
-           check_range(setup, "rd_num", config->rd_num, 1, QUEUE_MAX) &&
-           check_range(setup, "cq_num", config->cq_num, 1, 2 * QUEUE_MAX) &&
-           check_range(setup, "prio_sd_num", config->prio_sd_num, 1, QUEUE_MAX) &&
-           check_range(setup, "prio_rd_num", config->prio_rd_num, 1, QUEUE_MAX) &&
+    return check_range(setup, "sd_num", config->sd_num, 1, DGRAM_QUEUE_MAX) &&
+           check_range(setup, "rd_num", config->rd_num, 1, DGRAM_QUEUE_MAX) &&
+           check_range(setup, "cq_num", config->cq_num, 1, 2 * DGRAM_QUEUE_MAX) &&
+           check_range(setup, "prio_sd_num", config->prio_sd_num, 1, DGRAM_QUEUE_MAX) &&
+           check_range(setup, "prio_rd_num", config->prio_rd_num, 1, DGRAM_QUEUE_MAX) &&
            check_ports(setup);
 }
 

@@ -87,8 +87,7 @@ void dgram_rma_take_completed(dgram_rma_t *rma, dgram_list_t *taken)
     DGRAM_LIST_FOREACH (link, &rma->completed) {
         rma->under_way--;
     }
-    dgram_list_init(taken);
-    dgram_list_move_all(taken, &rma->completed);
+    dgram_list_take(taken, &rma->completed);
 }
 
 void dgram_rma_withdraw(dgram_rma_t *rma, const dgram_region_t *region)

@@ -99,18 +99,12 @@ typedef struct news {
     bool tick;
 } news_t;
 
-static void take_list(dgram_list_t *to, dgram_list_t *from)
-{
-    dgram_list_init(to);
-    dgram_list_move_all(to, from);
-}
-
 static bool take_news(dgram_transport_t *transport, news_t *news)
 {
     dgram_node_t *node = &transport->node;
-    take_list(&news->received, &node->inbox[DGRAM_STREAM_MESSAGES]);
-    take_list(&news->finished, &node->finished[DGRAM_STREAM_MESSAGES]);
-    take_list(&news->lost, &node->lost);
+    dgram_list_take(&news->received, &node->inbox[DGRAM_STREAM_MESSAGES]);
+    dgram_list_take(&news->finished, &node->finished[DGRAM_STREAM_MESSAGES]);
+    dgram_list_take(&news->lost, &node->lost);
     news->tick = transport->now >= transport->tick_at;
     if (news->tick) {
         transport->tick_at = transport->now + DGRAM_TICK;

@@ -65,4 +65,11 @@ static inline void dgram_list_move_all(dgram_list_t *to, dgram_list_t *from)
     dgram_list_init(from);
 }
 
+/* Makes `to`, which need not be initialised, a list of all that `from` held. */
+static inline void dgram_list_take(dgram_list_t *to, dgram_list_t *from)
+{
+    dgram_list_init(to);
+    dgram_list_move_all(to, from);
+}
+
 #endif

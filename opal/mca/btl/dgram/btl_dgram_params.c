@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 
-#define QUEUE_MAX 65536
 #define SOCKET_BUFFER_MAX (1024 * DGRAM_MIB)
 #define DURATION_MAX (1000000 * DGRAM_SECOND)
 #define FRAGMENT_MIN_BYTES 256
@@ -62,15 +61,15 @@ static const param_t params[PARAM_COUNT] = {
                   "Lowest UDP port to use; each rank on a host needs two (0: any)"},
     [PORT_RANGE] = {"port_range", AMOUNT, OPAL_INFO_LVL_2, "0", 0, UINT16_MAX,
                     "Number of UDP ports from port_min on that may be used (0: all)"},
-    [SD_NUM] = {"sd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, QUEUE_MAX,
+    [SD_NUM] = {"sd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, DGRAM_QUEUE_MAX,
                 "Length of the data channel's send queue (0: to suit the provider)"},
-    [RD_NUM] = {"rd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, QUEUE_MAX,
+    [RD_NUM] = {"rd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, DGRAM_QUEUE_MAX,
                 "Length of the data channel's receive queue (0: to suit the provider)"},
-    [CQ_NUM] = {"cq_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, 2 * (uint64_t)QUEUE_MAX,
+    [CQ_NUM] = {"cq_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, 2 * (uint64_t)DGRAM_QUEUE_MAX,
                 "Length of the data channel's completion queue (0: sd_num + rd_num)"},
-    [PRIO_SD_NUM] = {"prio_sd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, QUEUE_MAX,
+    [PRIO_SD_NUM] = {"prio_sd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, DGRAM_QUEUE_MAX,
                      "Length of the priority channel's send queue (0: to suit the provider)"},
-    [PRIO_RD_NUM] = {"prio_rd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, QUEUE_MAX,
+    [PRIO_RD_NUM] = {"prio_rd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, DGRAM_QUEUE_MAX,
                      "Length of the priority channel's receive queue (0: to suit the provider)"},
     [SOCKET_BUFFER] = {"socket_buffer", AMOUNT, OPAL_INFO_LVL_4, "4M", 16 * DGRAM_KIB,
                        SOCKET_BUFFER_MAX,
