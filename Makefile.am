@@ -45,6 +45,7 @@ include opal/dgram/fabric/Makefile.include
 include opal/dgram/transport/Makefile.include
 include opal/mca/btl/dgram/Makefile.include
 include ompi/mca/coll/dgram/Makefile.include
+include ompi/mca/osc/dgram/Makefile.include
 include test/fake/Makefile.include
 include ompi/tools/dgram-check/Makefile.include
 include contrib/wireshark/Makefile.include

@@ -200,15 +200,18 @@ def _width_jobs() -> list[Job]:
 
 def _one_sided_jobs() -> list[Job]:
     """Under Debian's settings btl/tcp has no windows, since they leave out osc/pt2pt."""
-    ahead = Ratio(5, "tcp")
+
+    def rates(work: str) -> list[Case]:
+        return [timed(name, name, 8, "rate", Ratio(5, "tcp")) for name in (f"{work}s", f"{work}-run")]
+
     transfers = []
     for work in ("put", "get"):
         transfers += each(work, "median", 8, 4 * KIB, 64 * KIB, MIB)
-        transfers += [timed(f"{work}s", f"{work}s", 8, "rate", ahead)]
+        transfers += rates(work)
         transfers += each(f"{work}s", "bandwidth", KIB, 16 * KIB, 64 * KIB, MIB)
     atomics = each("fetch-add", "median", 8) + each("swap", "median", 8)
     atomics += each("accumulate", "median", 8, 128, 64 * KIB)
-    atomics += [timed(work, work, 8, "rate", ahead) for work in ("fetch-adds", "swaps", "accumulates")]
+    atomics += rates("fetch-add") + rates("swap") + rates("accumulate")
     any_osc = {"OMPI_MCA_osc": "^ucx"}
     return [
         Job("one-sided/transfers", transfers, seconds=0.05, environment=any_osc),

@@ -6,6 +6,7 @@
 #include "test/mpi/window.h"
 
 #define TARGET 1
+#define LONG_RUN 4096
 
 typedef void operation_t(trial_t *trial);
 
@@ -76,6 +77,17 @@ static int flushed(operation_t *operation, trial_t *trial, int times)
     static int many_##operation(trial_t *trial)                 \
     {                                                           \
         return flushed(operation, trial, stream_window(trial)); \
+    }                                                           \
+    static int run_of_##operation(trial_t *trial)               \
+    {                                                           \
+        return flushed(operation, trial, LONG_RUN);             \
+    }
+
+#define WORKS(name, operation)                                     \
+    {name, one_##operation, open_window, close_window},            \
+        {name "s", many_##operation, open_window, close_window},   \
+    {                                                              \
+        name "-run", run_of_##operation, open_window, close_window \
     }
 
 STEPS(put)
@@ -85,15 +97,10 @@ STEPS(compare_and_swap)
 STEPS(accumulate)
 
 const work_t window_works[] = {
-    {"put", one_put, open_window, close_window},
-    {"puts", many_put, open_window, close_window},
-    {"get", one_get, open_window, close_window},
-    {"gets", many_get, open_window, close_window},
-    {"fetch-add", one_fetch_and_add, open_window, close_window},
-    {"fetch-adds", many_fetch_and_add, open_window, close_window},
-    {"swap", one_compare_and_swap, open_window, close_window},
-    {"swaps", many_compare_and_swap, open_window, close_window},
-    {"accumulate", one_accumulate, open_window, close_window},
-    {"accumulates", many_accumulate, open_window, close_window},
+    WORKS("put", put),
+    WORKS("get", get),
+    WORKS("fetch-add", fetch_and_add),
+    WORKS("swap", compare_and_swap),
+    WORKS("accumulate", accumulate),
     {.name = NULL},
 };

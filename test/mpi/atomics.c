@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One-sided atomics: that each applies exactly once, and gives what MPI's operation should. */
+/* One-sided atomics: that each applies exactly once, in order, and with no other in between. */
 #include "test/mpi/window.h"
 
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TURNS 20
-#define ELEMENTS 40
 #define WORLD MPI_COMM_WORLD
 
 /* At the last rank, which with several to a host is not the one that holds the host's locks. */
@@ -85,129 +85,145 @@ static void exactly_once(void)
     for_each_flavour(sizeof(counters_t), contend);
 }
 
-typedef struct reduction {
-    MPI_Datatype type;
-    MPI_Op op;
-} reduction_t;
-
-/* Random bits, except that as floats or doubles they are ordinary numbers. */
-static void fill_operands(uint8_t *bytes, size_t length, uint64_t seed)
+/* Every rank, the owner too, adds to one array without waiting. No two may see the same value. */
+static void add_in_a_stream(window_t *window)
 {
-    pattern_fill(bytes, length, seed);
-    for (size_t i = 3; i < length; i += 4) {
-        bytes[i] = (bytes[i] & 0x80) | 0x40;
-    }
-}
-
-/* Applies the reduction to the next rank's memory, in which `shape` lays out `count` elements. */
-static void reduce_remotely(const window_t *window, reduction_t reduction, int count,
-                            MPI_Datatype shape, int shapes)
-{
-    static uint64_t seed;
-    _Alignas(8) uint8_t before[ELEMENTS * 8], operand[ELEMENTS * 8], seen[ELEMENTS * 8] = {0};
-    int target = (world_rank + 1) % world_size;
-    int size;
-    MPI_Type_size(reduction.type, &size);
-    size_t bytes = (size_t)size * (size_t)count;
-    MPI_Aint at = window_at(window, target, 0);
-    fill_operands(before, bytes, seed++);
-    fill_operands(operand, bytes, seed++);
-    MPI_Put(before, count, reduction.type, target, at, shapes, shape, window->win);
-    MPI_Win_flush(target, window->win);
-    MPI_Get_accumulate(operand, count, reduction.type, seen, count, reduction.type, target, at,
-                       shapes, shape, reduction.op, window->win);
-    MPI_Accumulate(operand, count, reduction.type, target, at, shapes, shape, reduction.op,
-                   window->win);
-    MPI_Win_flush(target, window->win);
-    REQUIRE(memcmp(seen, before, bytes) == 0);
-    MPI_Get(seen, count, reduction.type, target, at, shapes, shape, window->win);
-    MPI_Win_flush(target, window->win);
-    for (int i = 0; i < 2 && reduction.op != MPI_REPLACE; i++) {
-        MPI_Reduce_local(operand, before, count, reduction.type, reduction.op);
-    }
-    REQUIRE(memcmp(seen, reduction.op == MPI_REPLACE ? operand : before, bytes) == 0);
-}
-
-static void reductions(void)
-{
-    const reduction_t table[] = {
-        {MPI_INT64_T, MPI_SUM},   {MPI_INT32_T, MPI_SUM},     {MPI_INT16_T, MPI_BXOR},
-        {MPI_UINT64_T, MPI_BAND}, {MPI_UINT32_T, MPI_BOR},    {MPI_UINT64_T, MPI_BXOR},
-        {MPI_INT64_T, MPI_LAND},  {MPI_INT32_T, MPI_REPLACE}, {MPI_INT64_T, MPI_REPLACE},
-        {MPI_UINT32_T, MPI_MAX},  {MPI_INT32_T, MPI_MAX},     {MPI_UINT32_T, MPI_MIN},
-        {MPI_INT64_T, MPI_MIN},   {MPI_UINT32_T, MPI_PROD},   {MPI_DOUBLE, MPI_SUM},
-        {MPI_FLOAT, MPI_MAX},     {MPI_C_COMPLEX, MPI_SUM},
+    enum {
+        WORDS = 10000,
+        ADDS = 30
     };
-    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB);
-    MPI_Win_lock_all(0, window.win);
-    for (size_t i = 0; i < COUNT_OF(table); i++) {
-        MPI_Datatype every_other;
-        MPI_Type_vector(4, 1, 2, table[i].type, &every_other);
-        MPI_Type_commit(&every_other);
-        reduce_remotely(&window, table[i], 1, table[i].type, 1);
-        reduce_remotely(&window, table[i], ELEMENTS, table[i].type, ELEMENTS);
-        reduce_remotely(&window, table[i], 4, every_other, 1);
-        MPI_Type_free(&every_other);
+    const int owner = world_size - 1;
+    const MPI_Aint at = window_at(window, owner, 0);
+    int64_t *ones = allocate(WORDS * sizeof *ones);
+    int64_t *seen = allocate((size_t)ADDS * WORDS * sizeof *seen);
+    for (size_t i = 0; i < WORDS; i++) {
+        ones[i] = 1;
     }
-    MPI_Win_unlock_all(window.win);
+    MPI_Win_lock_all(0, window->win);
+    for (size_t add = 0; add < ADDS; add++) {
+        MPI_Get_accumulate(ones, WORDS, MPI_INT64_T, seen + add * WORDS, WORDS, MPI_INT64_T, owner,
+                           at, WORDS, MPI_INT64_T, MPI_SUM, window->win);
+    }
+    MPI_Win_unlock_all(window->win);
+    for (size_t i = WORDS; i < (size_t)ADDS * WORDS; i++) {
+        REQUIRE(seen[i] > seen[i - WORDS]);
+    }
+    for (size_t i = WORDS; i < (size_t)ADDS * WORDS; i++) {
+        seen[i % WORDS] += seen[i];
+    }
+    MPI_Allreduce(MPI_IN_PLACE, seen, WORDS, MPI_INT64_T, MPI_SUM, WORLD);
+    int64_t total = (int64_t)ADDS * world_size;
+    for (size_t i = 0; i < WORDS; i++) {
+        REQUIRE(seen[i] == total * (total - 1) / 2);
+    }
+    free(ones);
+    free(seen);
+}
+
+static void streams(void)
+{
+    for_each_flavour(128 * KIB, add_in_a_stream);
+}
+
+/* Each step depends on the one before, and only the last is waited for. */
+static void follow_one_another(window_t *window)
+{
+    enum {
+        STEPS = 5000
+    };
+    static uint32_t expected[STEPS + 1], swapped[STEPS], seen[STEPS];
+    const uint32_t three = 3;
+    const int target = (world_rank + 1) % world_size;
+    const MPI_Aint at = window_at(window, target, 0);
+    MPI_Win_lock(MPI_LOCK_SHARED, target, 0, window->win);
+    for (size_t i = 0; i < STEPS; i++) {
+        swapped[i] = expected[i] + 7;
+        expected[i + 1] = swapped[i] * three;
+        MPI_Compare_and_swap(&swapped[i], &expected[i], &seen[i], MPI_UINT32_T, target, at,
+                             window->win);
+        MPI_Accumulate(&three, 1, MPI_UINT32_T, target, at, 1, MPI_UINT32_T, MPI_PROD, window->win);
+    }
+    uint32_t last = 0;
+    MPI_Request requests[2];
+    MPI_Raccumulate(&three, 1, MPI_UINT32_T, target, at, 1, MPI_UINT32_T, MPI_SUM, window->win,
+                    &requests[0]);
+    MPI_Rget_accumulate(NULL, 0, MPI_UINT32_T, &last, 1, MPI_UINT32_T, target, at, 1, MPI_UINT32_T,
+                        MPI_NO_OP, window->win, &requests[1]);
+    for (int done = 0; !done;) {
+        MPI_Testall(2, requests, &done, MPI_STATUSES_IGNORE);
+    }
+    REQUIRE(last == expected[STEPS] + three);
+    MPI_Win_unlock(target, window->win);
+    REQUIRE(memcmp(seen, expected, sizeof seen) == 0);
+}
+
+static void order(void)
+{
+    for_each_flavour(KIB, follow_one_another);
+}
+
+/* Only the type's own bytes are compared and changed, at an odd address. */
+static void swap_widths(void)
+{
+    const MPI_Datatype types[] = {MPI_BYTE, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T};
+    const uint8_t zeros[8] = {0};
+    const uint8_t ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    const uint8_t twos[8] = {2, 2, 2, 2, 2, 2, 2, 2};
+    const int target = (world_rank + 1) % world_size;
+    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const size_t width = (size_t)1 << i;
+        const MPI_Aint at = (MPI_Aint)(16 * i + 1);
+        uint8_t seen[2][9] = {{9}, {9}};
+        MPI_Win_fence(0, window.win);
+        MPI_Compare_and_swap(ones, zeros, seen[0], types[i], target, at, window.win);
+        MPI_Compare_and_swap(twos, zeros, seen[1], types[i], target, at, window.win);
+        MPI_Win_fence(0, window.win);
+        REQUIRE(seen[0][0] == 0 && memcmp(seen[1], ones, width) == 0 && seen[1][width] == 0);
+        REQUIRE(memcmp(window.memory + at, ones, width) == 0 && (window.memory + at)[width] == 0);
+    }
     window_close(&window);
 }
 
-/* On a dynamic window, the first access also has to look up what is attached. */
-static void fetch_strided_first(window_t *window)
-{
-    const int32_t ones[4] = {1, 1, 1, 1};
-    int target = (world_rank + 1) % world_size;
-    MPI_Datatype every_other;
-    MPI_Type_vector(4, 1, 2, MPI_INT32_T, &every_other);
-    MPI_Type_commit(&every_other);
-    MPI_Win_lock(MPI_LOCK_SHARED, target, 0, window->win);
-    for (int32_t turn = 0; turn < 2; turn++) {
-        int32_t seen[4] = {-1, -1, -1, -1};
-        MPI_Get_accumulate(ones, 4, MPI_INT32_T, seen, 4, MPI_INT32_T, target,
-                           window_at(window, target, 0), 1, every_other, MPI_SUM, window->win);
-        MPI_Win_flush(target, window->win);
-        REQUIRE(seen[0] == turn && seen[3] == turn);
-    }
-    MPI_Win_unlock(target, window->win);
-    MPI_Type_free(&every_other);
-}
-
-static void strided_first(void)
-{
-    for_each_flavour(KIB, fetch_strided_first);
-}
-
+/* One isolated element after another, with 100 MB of entries before the flush. */
 static size_t heap_after_accumulating(const window_t *window, int times)
 {
-    const double one = 1;
+    static const double zeros[100];
+    MPI_Datatype every_other;
+    MPI_Type_vector(100, 1, 2, MPI_DOUBLE, &every_other);
+    MPI_Type_commit(&every_other);
     for (int i = 0; i < times; i++) {
-        MPI_Accumulate(&one, 1, MPI_DOUBLE, 1, 0, 1, MPI_DOUBLE, MPI_SUM, window->win);
+        MPI_Accumulate(zeros, 100, MPI_DOUBLE, 1, 0, 1, every_other, MPI_SUM, window->win);
     }
     MPI_Win_flush(1, window->win);
+    MPI_Type_free(&every_other);
     return mallinfo2().uordblks;
 }
 
-static void no_leak(void)
+static void bounded_memory(void)
 {
-    const int times = 4000;
-    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB);
+    size_t peak = peak_memory();
+    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, 2 * KIB);
     if (world_rank == 0) {
-        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
-        size_t before = heap_after_accumulating(&window, 500);
-        REQUIRE(heap_after_accumulating(&window, times) < before + (size_t)times * 16);
+        MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window.win);
+        size_t heap = heap_after_accumulating(&window, 1);
+        REQUIRE(heap_after_accumulating(&window, 50000) < heap + 24 * MIB);
         MPI_Win_unlock(1, window.win);
+    } else {
+        sleep_seconds(0.1);
     }
     window_close(&window);
+    require_growth_below(peak, 40 * MIB);
 }
 
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"exactly_once", exactly_once},
-        {"reductions", reductions},
-        {"strided_first", strided_first},
-        {"no_leak", no_leak},
+        {"streams", streams},
+        {"order", order},
+        {"swap_widths", swap_widths},
+        {"bounded_memory", bounded_memory},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -50,6 +50,20 @@ static void get(void)
     fail("the flush returned %d", MPI_Win_flush(1, window.win));
 }
 
+/* It never flushes, so it comes to wait for memory. */
+static void accumulate(void)
+{
+    static const int values[KIB / sizeof(int)];
+    window_t window = open_window();
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window.win);
+    lose_rank_1();
+    for (size_t i = 0; i < 100 * KIB; i++) {
+        REQUIRE(MPI_Accumulate(values, COUNT_OF(values), MPI_INT, 1, 0, COUNT_OF(values), MPI_INT,
+                               MPI_SUM, window.win) == MPI_SUCCESS);
+    }
+    fail("100 MiB were queued for a lost rank");
+}
+
 static void wait_for_origin(void)
 {
     window_t window = open_window();
@@ -109,6 +123,7 @@ int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"get", get},
+        {"accumulate", accumulate},
         {"wait_for_origin", wait_for_origin},
         {"wait_for_post", wait_for_post},
         {"wait_for_lock", wait_for_lock},

@@ -117,7 +117,7 @@ static void exchange(const window_t *window, sync_mode_t mode, size_t bytes)
 
 static void in_every_mode(window_t *window)
 {
-    const size_t sizes[] = {1, 257, SLOT_BYTES};
+    const size_t sizes[] = {1, 1024, SLOT_BYTES};
     for (sync_mode_t mode = FENCE; mode < MODES; mode++) {
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             exchange(window, mode, sizes[i]);
@@ -167,7 +167,7 @@ static void large(void)
     window_close(&window);
 }
 
-/* osc/rdma makes an operation of each block, and far more than may be under way at once. */
+/* Its blocks fill several batches. */
 static void strided(void)
 {
     const int blocks = 5 * DGRAM_OPERATIONS_MAX;
@@ -192,6 +192,32 @@ static void strided(void)
     pattern_check(local, bytes, 1);
     window_close(&window);
     MPI_Type_free(&every_other);
+    free(local);
+}
+
+/* Blocks too long for a batch, and more of them than may be under way at once. */
+static void many_transfers(void)
+{
+    const int blocks = 2 * DGRAM_OPERATIONS_MAX;
+    const int length = 1100;
+    const size_t bytes = (size_t)blocks * (size_t)length;
+    int target = (world_rank + 1) % world_size;
+    uint8_t *local = allocate(bytes);
+    MPI_Datatype spaced;
+    MPI_Type_vector(blocks, length, length + 1, MPI_BYTE, &spaced);
+    MPI_Type_commit(&spaced);
+    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, bytes + (size_t)blocks);
+    pattern_fill(local, bytes, 1);
+    MPI_Win_fence(0, window.win);
+    MPI_Put(local, (int)bytes, MPI_BYTE, target, 0, 1, spaced, window.win);
+    MPI_Win_fence(0, window.win);
+    REQUIRE(window.memory[length] == 0 && window.memory[length + 1] == local[length]);
+    memset(local, 0, bytes);
+    MPI_Get(local, (int)bytes, MPI_BYTE, target, 0, 1, spaced, window.win);
+    MPI_Win_fence(0, window.win);
+    pattern_check(local, bytes, 1);
+    window_close(&window);
+    MPI_Type_free(&spaced);
     free(local);
 }
 
@@ -242,24 +268,6 @@ static void absent_target(void)
     for_each_flavour(MIB, while_target_computes);
 }
 
-/* osc/rdma checks only the end of the range. */
-static void before_the_window(void)
-{
-    const int displacement = -2;
-    uint64_t value = 1;
-    MPI_Datatype backwards;
-    MPI_Type_create_indexed_block(1, 1, &displacement, MPI_UINT64_T, &backwards);
-    MPI_Type_commit(&backwards);
-    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB);
-    MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
-    MPI_Win_fence(0, window.win);
-    if (world_rank == 0) {
-        MPI_Put(&value, 1, MPI_UINT64_T, 1, 0, 1, backwards, window.win);
-    }
-    MPI_Win_fence(0, window.win);
-    fail("the put completed");
-}
-
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
@@ -268,9 +276,9 @@ int main(int argc, char **argv)
         {"one_window", one_window},
         {"large", large},
         {"strided", strided},
+        {"many_transfers", many_transfers},
         {"short_lived", short_lived},
         {"absent_target", absent_target},
-        {"before_the_window", before_the_window},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -24,7 +24,7 @@ exactly_once() {
             type filter hook ingress device h${host}r0 priority 0;
             meta l4proto udp numgen random mod 3 0 dup to h$((3 - host))r0; }; }"
     done
-    serves 2 atomics exactly_once
+    serves 2 atomics exactly_once order
     expect_counter packets_duplicate -gt 0
 }
 
@@ -53,9 +53,10 @@ under_ucx() {
 }
 
 refuses_access() {
-    failing_job -n 2 put_get before_the_window
+    failing_job -n 2 window_rules beyond_the_attached
     expect_output "reached outside its target's window"
     expect_output 'Target: +rank 1 on h2'
+    expect_output 'Range: +4 bytes at address 0x[0-9a-f]*3fd'
 }
 
 ends_the_job() {
@@ -65,16 +66,19 @@ ends_the_job() {
     expect_no_output FAILED
 }
 
-check "puts and gets, clean" -- serves 2 put_get modes large strided absent_target
+check "puts and gets, clean" -- serves 2 put_get modes large strided many_transfers absent_target
 check "puts and gets, 5% loss" --loss 5 -- serves 2 put_get modes strided short_lived absent_target
 check "large puts and gets on two rails, 1% loss" --rails 2 --loss 1 -- serves 2 put_get large
 check "puts and gets, 3 hosts of 2 ranks, 1% loss" --hosts 3 --loss 1 -- \
     beside_shared_memory serves 6 put_get modes small_groups
 check "puts and gets without shared memory" -- serves 3 put_get one_window small_groups
-check "reductions" -- serves 2 atomics reductions strided_first no_leak
+check "epochs, ranges and attachments" -- \
+    serves 3 window_rules epochs ranges uneven attachments unflushed never_freed
+check "every reduction on every type" -- serves 2 reductions every_type long_arrays
+check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once
 check "atomics apply once, 2 hosts of 2 ranks, 3% loss" --loss 3 -- \
-    beside_shared_memory serves 4 atomics exactly_once reductions
+    beside_shared_memory serves 4 atomics exactly_once streams order
 check "windows on one host stay on shared memory" -- \
     beside_shared_memory leaves_alone -n 2 --host h1:2 put_get one_window
 check "ob1 never uses the one-sided module" -- hidden_from_ob1
@@ -82,6 +86,7 @@ check "windows work after a fall back to tcp" --hosts 3 -- after_falling_back
 check "windows under pml/ucx are left to osc/ucx" -- under_ucx
 check "access outside a window ends the job" -- refuses_access
 check "a get from a lost target ends the job" -- ends_the_job get
+check "accumulating at a lost target ends the job" -- ends_the_job accumulate
 check "waiting for a lost origin ends the job" -- ends_the_job wait_for_origin
 check "waiting for a lost target's post ends the job" -- ends_the_job wait_for_post
 check "waiting for a lost rank's lock ends the job" -- ends_the_job wait_for_lock

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One-sided operations between two nodes whose streams are joined directly, with no packets. */
-#include "opal/dgram/rma/rma.h"
+/* One-sided operations between two nodes. */
+#include "test/unit/one_sided_rig.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -11,27 +11,18 @@
 
 #define MEMORY_BYTES (2 * DGRAM_PIECE_BYTES)
 #define MARGIN 16
-#define AMPLE_CREDIT (64 * DGRAM_MIB)
-
-typedef struct end {
-    dgram_node_t node;
-    dgram_rma_t rma;
-    dgram_peer_t *peer;
-} end_t;
 
 static end_t origin;
 static end_t target;
 static _Alignas(8) uint8_t memory[MARGIN + MEMORY_BYTES + MARGIN];
 static uint8_t local[MEMORY_BYTES];
+static uint8_t *const base = memory + MARGIN;
 static dgram_region_t *region;
 
-static void open_end(end_t *end)
+static dgram_region_t *add_region(void)
 {
-    dgram_node_init(&end->node, &(dgram_node_config_t){.peer_timeout = DGRAM_SECOND}, NULL);
-    dgram_rma_init(&end->rma, &end->node);
-    end->peer = dgram_peer_get(&end->node, 1, 1);
-    end->peer->outbound[DGRAM_STREAM_ONE_SIDED].limit += AMPLE_CREDIT;
-    end->peer->inbound[DGRAM_STREAM_ONE_SIDED].granted += AMPLE_CREDIT;
+    return dgram_regions_add(&target.rma.regions, (dgram_memory_t){base, MEMORY_BYTES},
+                             &rig_arithmetic);
 }
 
 static int set_up(void **state)
@@ -41,46 +32,16 @@ static int set_up(void **state)
     open_end(&target);
     memset(memory, 0, sizeof memory);
     memset(local, 1, sizeof local);
-    region = dgram_regions_add(&target.rma.regions, memory + MARGIN, MEMORY_BYTES);
+    region = add_region();
     return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    dgram_peers_destroy(&origin.node);
-    dgram_rma_destroy(&origin.rma);
-    dgram_peers_destroy(&target.node);
-    dgram_rma_destroy(&target.rma);
+    close_end(&origin);
+    close_end(&target);
     return 0;
-}
-
-/* Everything arrives twice, and is left unacknowledged. */
-static void carry(end_t *from, end_t *to)
-{
-    const dgram_stream_t stream = DGRAM_STREAM_ONE_SIDED;
-    dgram_outbound_t *outbound = &from->peer->outbound[stream];
-    dgram_inbound_context_t context = {&to->node.receive_pool, &to->node.inbox[stream], to->peer,
-                                       stream};
-    size_t length = outbound->end - outbound->sent;
-    uint8_t *bytes = malloc(length + 1);
-    if (length > 0) {
-        dgram_outbound_read(outbound, outbound->sent, bytes, length);
-    }
-    for (int copy = 0; copy < 2; copy++) {
-        dgram_inbound_take(&to->peer->inbound[stream], &context, outbound->sent, bytes, length);
-    }
-    free(bytes);
-    dgram_outbound_mark_sent(outbound, outbound->end, &from->node.finished[stream]);
-    dgram_rma_serve(&to->rma);
-}
-
-static void acknowledge(end_t *end)
-{
-    dgram_outbound_t *outbound = &end->peer->outbound[DGRAM_STREAM_ONE_SIDED];
-    dgram_outbound_mark_acked(outbound, &end->node.send_pool, outbound->sent,
-                              &end->node.finished[DGRAM_STREAM_ONE_SIDED]);
-    dgram_rma_serve(&end->rma);
 }
 
 static void round_trip(void)
@@ -105,7 +66,7 @@ static dgram_operation_t operation_at(dgram_rma_tag_t tag, int64_t offset, size_
 {
     return (dgram_operation_t){.tag = tag,
                                .key = region->key,
-                               .address = (uintptr_t)region->base + (uint64_t)offset,
+                               .address = (uintptr_t)base + (uint64_t)offset,
                                .local = local,
                                .bytes = bytes,
                                .atomic = {.kind = DGRAM_ATOMIC_ADD, .operand = 1}};
@@ -131,7 +92,7 @@ static void only_the_registered_range_is_reached(void **state)
     (void)state;
     const int64_t outside[] = {
         -1,           -8,        MEMORY_BYTES - 7,
-        MEMORY_BYTES, INT64_MIN, -(int64_t)(uintptr_t)region->base - 4 /* its end wraps */};
+        MEMORY_BYTES, INT64_MIN, -(int64_t)(uintptr_t)base - 4 /* its end wraps */};
     for (dgram_rma_tag_t tag = DGRAM_TAG_PUT; tag <= DGRAM_TAG_ATOMIC; tag++) {
         for (size_t i = 0; i < sizeof outside / sizeof *outside; i++) {
             assert_true(is_refused(operation_at(tag, outside[i], 8)));
@@ -140,8 +101,8 @@ static void only_the_registered_range_is_reached(void **state)
     assert_true(memory[0] == 0 && memcmp(memory, memory + 1, sizeof memory - 1) == 0);
     assert_false(is_refused(operation_at(DGRAM_TAG_PUT, 0, MEMORY_BYTES)));
     assert_false(is_refused(operation_at(DGRAM_TAG_GET, MEMORY_BYTES, 0)));
-    assert_memory_equal(region->base, local, MEMORY_BYTES);
-    assert_int_equal(region->base[-1] | region->base[MEMORY_BYTES], 0);
+    assert_memory_equal(base, local, MEMORY_BYTES);
+    assert_int_equal(base[-1] | base[MEMORY_BYTES], 0);
 }
 
 static void an_old_key_fits_no_later_region(void **state)
@@ -151,7 +112,7 @@ static void an_old_key_fits_no_later_region(void **state)
     dgram_rma_withdraw(&target.rma, region);
     dgram_region_free(region);
     assert_true(is_refused(put));
-    region = dgram_regions_add(&target.rma.regions, memory + MARGIN, MEMORY_BYTES);
+    region = add_region();
     assert_true(is_refused(put));
     put.key = region->key + 1;
     assert_true(is_refused(put));
@@ -164,15 +125,15 @@ static void atomics_keep_to_their_width_at_any_alignment(void **state)
     (void)state;
     for (int64_t offset = 0; offset < 8; offset++) {
         uint32_t words[2];
-        memset(region->base, 0xff, 16);
+        memset(base, 0xff, 16);
         assert_false(is_refused(operation_at(DGRAM_TAG_ATOMIC, offset, 4)));
-        memcpy(words, region->base + offset, sizeof words);
+        memcpy(words, base + offset, sizeof words);
         assert_true(words[0] == 0 && words[1] == UINT32_MAX && local[3] == 0xff && local[4] == 1);
 
         dgram_operation_t swap = operation_at(DGRAM_TAG_ATOMIC, offset + 4, 4);
         swap.atomic = (dgram_atomic_t){DGRAM_ATOMIC_COMPARE_SWAP, 7, UINT64_MAX /* a signed -1 */};
         assert_false(is_refused(swap));
-        memcpy(words, region->base + offset, sizeof words);
+        memcpy(words, base + offset, sizeof words);
         assert_true(words[0] == 0 && words[1] == 7);
     }
 }
@@ -191,7 +152,7 @@ static void operations_are_bounded_and_apply_once(void **state)
          due += DGRAM_REQUESTS_MAX) {
         round_trip();
         assert_int_equal(take_completed(), DGRAM_REQUESTS_MAX);
-        assert_memory_equal(region->base, &due, sizeof due);
+        assert_memory_equal(base, &due, sizeof due);
     }
 }
 
@@ -239,9 +200,10 @@ static void lent_memory_is_held_until_acknowledged(void **state)
     assert_int_equal(take_completed(), 1);
     acknowledge(&origin);
     assert_int_equal(take_completed(), 1);
-    assert_int_equal(region->loans, 1);
+    assert_true(dgram_region_lends_from(region, (dgram_memory_t){base + DGRAM_PIECE_BYTES - 1, 1}));
+    assert_false(dgram_region_lends_from(region, (dgram_memory_t){base + DGRAM_PIECE_BYTES, 1}));
     acknowledge(&target);
-    assert_int_equal(region->loans, 0);
+    assert_false(dgram_region_lends_from(region, (dgram_memory_t){base, MEMORY_BYTES}));
 }
 
 static void a_region_ties_both_ends_until_it_is_withdrawn(void **state)
@@ -275,12 +237,6 @@ static void an_operation_on_a_lost_peer_never_completes(void **state)
     assert_int_equal(dgram_rma_start(&origin.rma, origin.peer, &later), DGRAM_START_LOST);
 }
 
-static void forge(end_t *from, uint8_t tag, const uint8_t *bytes, size_t length)
-{
-    dgram_outgoing_t message = {.tag = tag, .head = bytes, .head_bytes = length};
-    dgram_peer_send(from->peer, DGRAM_STREAM_ONE_SIDED, &message, NULL);
-}
-
 /* Each comes while a get of 8 bytes is unanswered. */
 static void malformed_messages_lose_their_sender(void **state)
 {
@@ -296,6 +252,8 @@ static void malformed_messages_lose_their_sender(void **state)
         {DGRAM_TAG_ATOMIC, 33, {[16] = 8}},
         {DGRAM_TAG_ATOMIC, 34, {[16] = 0}},
         {DGRAM_TAG_ATOMIC, 34, {[16] = 8, [17] = DGRAM_ATOMIC_KINDS}},
+        {DGRAM_TAG_BATCH, 7, {0}},
+        {DGRAM_TAG_REFUSED, 15, {0}},
         {DGRAM_TAG_STORED, 4, {[3] = 1}},
         {DGRAM_TAG_DATA, 7, {0}},
         {DGRAM_TAG_DATA, 9, {0}},
@@ -314,7 +272,7 @@ static void malformed_messages_lose_their_sender(void **state)
         tear_down(state);
         set_up(state);
     }
-    forge(&target, DGRAM_TAG_REFUSED, NULL, 0); /* and this while nothing is */
+    forge(&target, DGRAM_TAG_REFUSED, local, 16); /* and this while nothing is */
     carry(&target, &origin);
     assert_int_equal(origin.peer->state, DGRAM_PEER_MALFORMED);
 }
@@ -322,12 +280,122 @@ static void malformed_messages_lose_their_sender(void **state)
 static void an_origin_that_never_waits_is_lost(void **state)
 {
     (void)state;
-    const uint8_t get[20] = {0};
-    for (size_t i = 0; i <= 2 * (size_t)DGRAM_REQUESTS_MAX; i++) {
+    uint8_t get[20];
+    dgram_write(dgram_write(dgram_write(get, region->key, 8), (uintptr_t)base, 8),
+                DGRAM_PIECE_BYTES, 4);
+    for (size_t i = 0; i < 4 * DGRAM_REQUEST_BYTES_MAX / DGRAM_PIECE_BYTES; i++) {
         forge(&origin, DGRAM_TAG_GET, get, sizeof get);
     }
     carry(&origin, &target);
     assert_int_equal(target.peer->state, DGRAM_PEER_MALFORMED);
+}
+
+static bool reaches(int64_t offset, size_t bytes)
+{
+    return !is_refused(operation_at(DGRAM_TAG_GET, offset, bytes));
+}
+
+static dgram_attach_t attach(size_t offset, size_t bytes)
+{
+    return dgram_region_attach(region, (dgram_memory_t){base + offset, bytes});
+}
+
+static void only_attached_ranges_are_reached(void **state)
+{
+    (void)state;
+    assert_int_equal(dgram_region_detach(region, base + 1).bytes, 0);
+    assert_int_equal(dgram_region_detach(region, base).bytes, MEMORY_BYTES);
+    assert_false(reaches(0, 1));
+    assert_true(attach(30, 10) == DGRAM_ATTACH_OK && attach(0, 10) == DGRAM_ATTACH_OK &&
+                attach(10, 10) == DGRAM_ATTACH_OK);
+    assert_true(attach(19, 2) == DGRAM_ATTACH_OVERLAPS && attach(20, 11) == DGRAM_ATTACH_OVERLAPS);
+    assert_true(reaches(0, 20) && reaches(30, 10));
+    assert_false(reaches(0, 21) || reaches(15, 20) || reaches(25, 1) || reaches(29, 2));
+    assert_int_equal(dgram_region_detach(region, base + 10).bytes, 10);
+    assert_true(reaches(0, 10) && !reaches(0, 11) && reaches(30, 10));
+}
+
+/* Its operands are all `operand`, and it fetches to the next part of `local`. */
+static void add_entry(dgram_batch_t *batch, dgram_entry_t entry, size_t operand_bytes, int operand)
+{
+    size_t bytes = (size_t)entry.count * rig_arithmetic.elements[entry.element].bytes;
+    dgram_demand_t demand = {operand_bytes, entry.action & DGRAM_ACTION_FETCH ? bytes : 0, 1};
+    assert_true(dgram_batch_grow(batch, &origin.node.send_pool, demand));
+    entry.address += (uintptr_t)base;
+    memset(dgram_batch_add(batch, entry, operand_bytes), operand, operand_bytes);
+    dgram_batch_expect(batch, (dgram_result_t){local + batch->fetched_bytes, demand.fetched_bytes});
+}
+
+/* Sends the batch and frees it. */
+static dgram_operation_t run_batch(dgram_batch_t *batch)
+{
+    dgram_operation_t operation = {.tag = DGRAM_TAG_BATCH, .key = region->key, .batch = batch};
+    start(&operation);
+    round_trip();
+    acknowledge(&origin);
+    assert_int_equal(take_completed(), !dgram_peer_lost(target.peer));
+    dgram_batch_free(batch, &origin.node.send_pool);
+    return operation;
+}
+
+static void a_batch_applies_in_order_and_keeps_to_its_elements(void **state)
+{
+    (void)state;
+    const uint8_t fetch = DGRAM_ACTION_FETCH;
+    dgram_batch_t batch = {0};
+    add_entry(&batch, (dgram_entry_t){1, 4, DGRAM_ELEMENT_BYTE, DGRAM_ACTION_REPLACE}, 4, 2);
+    add_entry(&batch, (dgram_entry_t){1, 1, RIG_WORD, RIG_ADD | fetch}, 4, 3);
+    add_entry(&batch, (dgram_entry_t){0, 1, RIG_GAPPED, RIG_ADD | fetch}, 6, 1);
+    add_entry(&batch, (dgram_entry_t){8, 2, RIG_PADDED, RIG_ADD}, 24, 7);
+    add_entry(&batch, (dgram_entry_t){1, 1, RIG_WORD, DGRAM_ACTION_COMPARE_SWAP}, 8, 9);
+    add_entry(&batch, (dgram_entry_t){31, 2, DGRAM_ELEMENT_BYTE, DGRAM_ACTION_NONE | fetch}, 0, 0);
+    assert_false(run_batch(&batch).refused);
+    assert_memory_equal(local, ((uint8_t[]){2, 2, 2, 2, 0, 5, 5, 0, 0, 0, 7, 0, 1}), 13);
+    assert_memory_equal(base, ((uint8_t[]){1, 6, 5, 5, 6, 1, 1, 1, 7}), 9);
+}
+
+static void a_batch_stops_at_what_it_may_not_reach(void **state)
+{
+    (void)state;
+    dgram_batch_t batch = {0};
+    add_entry(&batch, (dgram_entry_t){MEMORY_BYTES - 7, 1, RIG_GAPPED, RIG_ADD}, 6, 1);
+    add_entry(&batch, (dgram_entry_t){0, 1, RIG_WORD, RIG_ADD}, 4, 1);
+    dgram_operation_t outcome = run_batch(&batch);
+    assert_true(outcome.refused && outcome.refusal.bytes == 8);
+    assert_int_equal(outcome.refusal.address, (uintptr_t)base + MEMORY_BYTES - 7);
+
+    region->arithmetic = NULL; /* as the memory of osc/rdma's locks has none */
+    batch = (dgram_batch_t){0};
+    add_entry(&batch, (dgram_entry_t){0, 1, RIG_WORD, RIG_ADD}, 4, 1);
+    assert_true(run_batch(&batch).refused);
+    assert_true(memory[0] == 0 && memcmp(memory, memory + 1, sizeof memory - 1) == 0);
+}
+
+static void malformed_entries_lose_their_sender(void **state)
+{
+    static const struct {
+        dgram_entry_t entry;
+        size_t operand_bytes;
+    } cases[] = {
+        {{0, 2, RIG_WORD, RIG_ADD}, 7},
+        {{0, 1, RIG_WORD, DGRAM_ACTION_COMPARE_SWAP}, 4},
+        {{0, 1, RIG_WORD, DGRAM_ACTION_NONE}, DGRAM_ENTRY_HEAD_BYTES - 1},
+        {{0, 1, RIG_WORD, RIG_ADD + 1}, 4},
+        {{0, 1, RIG_WORD, DGRAM_ACTIONS + RIG_ADD}, 4},
+        {{0, 1, DGRAM_ELEMENT_BYTE, RIG_ADD}, 1},
+        {{0, 1, RIG_ELEMENTS, DGRAM_ACTION_REPLACE}, 0},
+        {{0, 2, RIG_GAPPED, RIG_ADD}, 12},
+        {{0, DGRAM_BATCH_BYTES / 4 + 1, RIG_WORD, DGRAM_ACTION_FETCH}, 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        dgram_batch_t batch = {0};
+        add_entry(&batch, cases[i].entry, cases[i].operand_bytes, 1);
+        run_batch(&batch);
+        assert_int_equal(target.peer->state, DGRAM_PEER_MALFORMED);
+        assert_int_equal(base[0], 0);
+        tear_down(state);
+        set_up(state);
+    }
 }
 
 #define joined_test(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -346,6 +414,10 @@ int main(void)
         joined_test(an_operation_on_a_lost_peer_never_completes),
         joined_test(malformed_messages_lose_their_sender),
         joined_test(an_origin_that_never_waits_is_lost),
+        joined_test(only_attached_ranges_are_reached),
+        joined_test(a_batch_applies_in_order_and_keeps_to_its_elements),
+        joined_test(a_batch_stops_at_what_it_may_not_reach),
+        joined_test(malformed_entries_lose_their_sender),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,7 +123,7 @@ static void operate(worker_t *worker, dgram_rma_tag_t tag, const dgram_region_t 
 {
     worker->operation = (dgram_operation_t){.tag = tag,
                                             .key = region->key,
-                                            .address = (uintptr_t)region->base,
+                                            .address = (uintptr_t)region->ranges->base,
                                             .local = local,
                                             .bytes = bytes,
                                             .atomic = {.kind = DGRAM_ATOMIC_ADD, .operand = 1},
@@ -136,7 +136,8 @@ static void operate(worker_t *worker, dgram_rma_tag_t tag, const dgram_region_t 
 static void visit_window(worker_t *worker, size_t bytes)
 {
     const side_t *other = worker->side->other;
-    dgram_region_t *region = dgram_transport_register(other->transport, worker->window, bytes);
+    dgram_region_t *region =
+        dgram_transport_register(other->transport, (dgram_memory_t){worker->window, bytes}, NULL);
     operate(worker, DGRAM_TAG_PUT, region, worker->out, bytes);
     operate(worker, DGRAM_TAG_GET, region, worker->in, bytes);
     operate(worker, DGRAM_TAG_ATOMIC, other->counter_region, NULL, sizeof other->counter);
@@ -194,8 +195,8 @@ static void open_side(size_t index)
                                              .report = on_report};
     *side = (side_t){.owner.label = "the other side", .other = &sides[1 - index]};
     assert_int_equal(dgram_transport_open(&config, &side->transport, &why), DGRAM_OPEN_OK);
-    side->counter_region =
-        dgram_transport_register(side->transport, (uint8_t *)&side->counter, sizeof side->counter);
+    side->counter_region = dgram_transport_register(
+        side->transport, (dgram_memory_t){(uint8_t *)&side->counter, sizeof side->counter}, NULL);
 }
 
 static void many_threads_under_loss(void **state)

@@ -12,8 +12,9 @@
 /* With its headers, a piece just fills a receive buffer that stays in the cache. */
 #define DGRAM_PIECE_BYTES (256 * DGRAM_KIB - 64)
 
-/* No more may be unanswered, which bounds the replies that a target has to hold. */
+/* An origin stops at either limit on what is unanswered, which bounds a target's replies. */
 #define DGRAM_REQUESTS_MAX 1024
+#define DGRAM_REQUEST_BYTES_MAX (8 * DGRAM_MIB)
 
 #define DGRAM_REQUEST_HEAD_MAX_BYTES 34
 
@@ -21,10 +22,11 @@ typedef enum dgram_rma_tag {
     DGRAM_TAG_PUT,     /* key:8 address:8 data */
     DGRAM_TAG_GET,     /* key:8 address:8 length:4 */
     DGRAM_TAG_ATOMIC,  /* key:8 address:8 width:1 kind:1 operand:8 compare:8 */
-    DGRAM_TAG_STORED,  /* count:4, which answers that many puts */
+    DGRAM_TAG_BATCH,   /* key:8 entries; see batch.h */
+    DGRAM_TAG_STORED,  /* count:4, which answers that many requests that fetch nothing */
     DGRAM_TAG_DATA,    /* data */
     DGRAM_TAG_VALUE,   /* before:8 */
-    DGRAM_TAG_REFUSED, /* the key or the range was wrong */
+    DGRAM_TAG_REFUSED, /* address:8 length:8 of what the key does not open */
     DGRAM_TAG_BOND,    /* holds:1, whether the sender has a region that the receiver has used */
 } dgram_rma_tag_t;
 

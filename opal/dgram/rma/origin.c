@@ -2,17 +2,24 @@
 
 #include "opal/dgram/rma/origin.h"
 
-/* Enough to fill the link, but a small operation behind a huge one does not wait for all of it. */
-#define REQUEST_BYTES_MAX (8 * DGRAM_MIB)
-
 static dgram_operation_t *operation_of(dgram_list_t *link)
 {
     return DGRAM_CONTAINER(link, dgram_operation_t, link);
 }
 
+/* What a request and its reply move between them. */
 static size_t piece_bytes(const dgram_operation_t *operation, size_t piece)
 {
+    if (operation->tag == DGRAM_TAG_BATCH) {
+        return operation->batch->entries.bytes + operation->batch->fetched_bytes;
+    }
     return dgram_min(operation->bytes - piece * DGRAM_PIECE_BYTES, DGRAM_PIECE_BYTES);
+}
+
+static bool fetches_nothing(const dgram_operation_t *operation)
+{
+    return operation->tag == DGRAM_TAG_PUT ||
+           (operation->tag == DGRAM_TAG_BATCH && operation->batch->fetched_bytes == 0);
 }
 
 static void request_piece(dgram_partner_t *partner, dgram_operation_t *operation)
@@ -21,14 +28,19 @@ static void request_piece(dgram_partner_t *partner, dgram_operation_t *operation
     size_t bytes = piece_bytes(operation, operation->requested++);
     uint8_t head[DGRAM_REQUEST_HEAD_MAX_BYTES];
     uint8_t *end = dgram_write(head, operation->key, 8);
-    end = dgram_write(end, operation->address + offset, 8);
     dgram_outgoing_t message = {.tag = (uint8_t)operation->tag, .head = head};
+    if (operation->tag == DGRAM_TAG_BATCH) {
+        message.body = operation->batch->entries.start;
+        message.body_bytes = operation->batch->entries.bytes;
+    } else {
+        end = dgram_write(end, operation->address + offset, 8);
+    }
     if (operation->tag == DGRAM_TAG_PUT) {
         message.body = operation->local + offset;
         message.body_bytes = bytes;
     } else if (operation->tag == DGRAM_TAG_GET) {
         end = dgram_write(end, bytes, 4);
-    } else {
+    } else if (operation->tag == DGRAM_TAG_ATOMIC) {
         end = dgram_write(end, bytes, 1);
         end = dgram_write(end, operation->atomic.kind, 1);
         end = dgram_write(end, operation->atomic.operand, 8);
@@ -44,7 +56,8 @@ static void request_piece(dgram_partner_t *partner, dgram_operation_t *operation
 static void request_more(dgram_partner_t *partner)
 {
     while (partner->next_to_send != &partner->operations &&
-           partner->requests < DGRAM_REQUESTS_MAX && partner->request_bytes < REQUEST_BYTES_MAX) {
+           partner->requests < DGRAM_REQUESTS_MAX &&
+           partner->request_bytes < DGRAM_REQUEST_BYTES_MAX) {
         dgram_operation_t *operation = operation_of(partner->next_to_send);
         request_piece(partner, operation);
         if (operation->requested == operation->pieces) {
@@ -55,7 +68,9 @@ static void request_more(dgram_partner_t *partner)
 
 void dgram_origin_start(dgram_partner_t *partner, dgram_operation_t *operation)
 {
-    operation->pieces = dgram_excess(operation->bytes, 1) / DGRAM_PIECE_BYTES + 1;
+    operation->pieces = operation->tag == DGRAM_TAG_BATCH
+                            ? 1
+                            : dgram_excess(operation->bytes, 1) / DGRAM_PIECE_BYTES + 1;
     operation->requested = 0;
     operation->answered = 0;
     operation->loans = 0;
@@ -101,7 +116,7 @@ static bool take_stored(dgram_partner_t *partner, dgram_reader_t *reader)
 {
     for (uint64_t count = dgram_read(reader, 4); count > 0; count--) {
         dgram_operation_t *operation = oldest(partner);
-        if (operation == NULL || operation->tag != DGRAM_TAG_PUT) {
+        if (operation == NULL || !fetches_nothing(operation)) {
             return false;
         }
         mark_answered(partner, operation);
@@ -119,13 +134,19 @@ static bool take_answer(dgram_partner_t *partner, uint8_t tag, dgram_reader_t *r
         reader->left == piece_bytes(operation, operation->answered)) {
         dgram_read_bytes(reader, operation->local + operation->answered * DGRAM_PIECE_BYTES,
                          reader->left);
+    } else if (tag == DGRAM_TAG_DATA && operation->tag == DGRAM_TAG_BATCH &&
+               reader->left == operation->batch->fetched_bytes) {
+        dgram_batch_deliver(operation->batch, reader->next);
+        reader->left = 0;
     } else if (tag == DGRAM_TAG_VALUE && operation->tag == DGRAM_TAG_ATOMIC && reader->left == 8) {
         uint64_t before = dgram_read(reader, 8);
         if (operation->local != NULL) {
             dgram_integer_store(operation->local, operation->bytes, before);
         }
-    } else if (tag == DGRAM_TAG_REFUSED) {
+    } else if (tag == DGRAM_TAG_REFUSED && reader->left == 16) {
         operation->refused = true;
+        operation->refusal.address = dgram_read(reader, 8);
+        operation->refusal.bytes = dgram_read(reader, 8);
     } else {
         return false;
     }

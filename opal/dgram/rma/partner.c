@@ -63,6 +63,9 @@ bool dgram_partner_send(dgram_partner_t *partner, const dgram_outgoing_t *messag
         return false;
     }
     *loan = *terms;
+    if (loan->region != NULL) {
+        dgram_list_append(&loan->region->lent, &loan->lent.link);
+    }
     dgram_peer_send(peer, DGRAM_STREAM_ONE_SIDED, message, &loan->send);
     return true;
 }

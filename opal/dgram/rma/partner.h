@@ -20,15 +20,14 @@ typedef struct dgram_partner {
 
     /* As an origin. */
     uint32_t regions_visited;
-    uint32_t puts_unanswered;
-    uint32_t requests_served;
-    uint64_t replies_due; /* a stream offset; see within_window() */
+    uint32_t stores_unanswered;
 } dgram_partner_t;
 
 /* Memory that the stream reads until it is acknowledged: a region's, or else an operation's. */
 typedef struct dgram_loan {
     dgram_send_t send;
     dgram_region_t *region;
+    dgram_lent_range_t lent;
     dgram_operation_t *operation;
 } dgram_loan_t;
 

@@ -17,11 +17,12 @@ static bool find_free_slot(dgram_regions_t *regions, uint32_t *slot)
         return false;
     }
     regions->slots = slots;
-    regions->slot_count++;
+    slots[regions->slot_count++] = NULL;
     return true;
 }
 
-dgram_region_t *dgram_regions_add(dgram_regions_t *regions, uint8_t *base, size_t bytes)
+dgram_region_t *dgram_regions_add(dgram_regions_t *regions, dgram_memory_t range,
+                                  const struct dgram_arithmetic *arithmetic)
 {
     uint32_t slot = 0;
     dgram_region_t *region = calloc(1, sizeof *region);
@@ -30,8 +31,12 @@ dgram_region_t *dgram_regions_add(dgram_regions_t *regions, uint8_t *base, size_
         return NULL;
     }
     region->key = (uint64_t)++regions->serial << 32 | slot;
-    region->base = base;
-    region->bytes = bytes;
+    region->arithmetic = arithmetic;
+    dgram_list_init(&region->lent);
+    if (dgram_region_attach(region, range) != DGRAM_ATTACH_OK) {
+        dgram_region_free(region);
+        return NULL;
+    }
     regions->slots[slot] = region;
     return region;
 }
@@ -43,6 +48,7 @@ void dgram_regions_remove(dgram_regions_t *regions, const dgram_region_t *region
 
 void dgram_region_free(dgram_region_t *region)
 {
+    free(region->ranges);
     free(region->visitors);
     free(region);
 }
@@ -57,16 +63,100 @@ void dgram_regions_destroy(dgram_regions_t *regions)
     free(regions->slots);
 }
 
-dgram_region_t *dgram_regions_find(const dgram_regions_t *regions, uint64_t key, uint64_t address,
-                                   uint64_t bytes)
+dgram_region_t *dgram_regions_find(const dgram_regions_t *regions, uint64_t key)
 {
     uint32_t slot = (uint32_t)key;
     dgram_region_t *region = slot < regions->slot_count ? regions->slots[slot] : NULL;
-    if (region == NULL || region->key != key) {
+    return region != NULL && region->key == key ? region : NULL;
+}
+
+static uint64_t start_of(dgram_memory_t range)
+{
+    return (uintptr_t)range.base;
+}
+
+static uint64_t end_of(dgram_memory_t range)
+{
+    return start_of(range) + range.bytes;
+}
+
+static bool overlap(dgram_memory_t a, dgram_memory_t b)
+{
+    return start_of(a) < end_of(b) && start_of(b) < end_of(a);
+}
+
+/* How many ranges start at or before `address`. */
+static size_t count_up_to(const dgram_region_t *region, uint64_t address)
+{
+    size_t low = 0;
+    size_t high = region->range_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (start_of(region->ranges[middle]) <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+dgram_attach_t dgram_region_attach(dgram_region_t *region, dgram_memory_t range)
+{
+    if (range.bytes == 0) {
+        return DGRAM_ATTACH_OK;
+    }
+    size_t place = count_up_to(region, start_of(range));
+    if ((place > 0 && overlap(region->ranges[place - 1], range)) ||
+        (place < region->range_count && overlap(region->ranges[place], range))) {
+        return DGRAM_ATTACH_OVERLAPS;
+    }
+    dgram_memory_t *ranges = reallocarray(region->ranges, region->range_count + 1, sizeof range);
+    if (ranges == NULL) {
+        return DGRAM_ATTACH_NO_MEMORY;
+    }
+    memmove(ranges + place + 1, ranges + place, (region->range_count++ - place) * sizeof range);
+    ranges[place] = range;
+    region->ranges = ranges;
+    return DGRAM_ATTACH_OK;
+}
+
+dgram_memory_t dgram_region_detach(dgram_region_t *region, const uint8_t *base)
+{
+    size_t next = count_up_to(region, (uintptr_t)base);
+    if (next == 0 || region->ranges[next - 1].base != base) {
+        return (dgram_memory_t){0};
+    }
+    dgram_memory_t range = region->ranges[next - 1];
+    memmove(region->ranges + next - 1, region->ranges + next,
+            (region->range_count-- - next) * sizeof range);
+    return range;
+}
+
+bool dgram_region_lends_from(const dgram_region_t *region, dgram_memory_t range)
+{
+    DGRAM_LIST_FOREACH (link, &region->lent) {
+        if (overlap(DGRAM_CONTAINER(link, dgram_lent_range_t, link)->range, range)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address, uint64_t bytes)
+{
+    size_t next = region != NULL ? count_up_to(region, address) : 0;
+    if (next == 0 || address + bytes < address) {
         return NULL;
     }
-    uint64_t offset = address - (uintptr_t)region->base; /* huge if the address lies below */
-    return offset <= region->bytes && bytes <= region->bytes - offset ? region : NULL;
+    dgram_memory_t first = region->ranges[next - 1];
+    /* An access may run on into a range that begins where the last one ends. */
+    for (uint64_t end = end_of(first); end < address + bytes; end += region->ranges[next++].bytes) {
+        if (next == region->range_count || start_of(region->ranges[next]) != end) {
+            return NULL;
+        }
+    }
+    return first.base + (address - start_of(first));
 }
 
 bool dgram_region_add_visitor(dgram_region_t *region, uint32_t handle)

@@ -4,15 +4,28 @@
 #ifndef DGRAM_REGIONS_H
 #define DGRAM_REGIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "opal/dgram/util/list.h"
+
 #include <stdint.h>
 
-typedef struct dgram_region {
-    uint64_t key; /* a serial number, so that an old key fits no later region, and then a slot */
+typedef struct dgram_memory {
     uint8_t *base;
     size_t bytes;
-    uint32_t loans;    /* replies that may still be resent from this memory */
+} dgram_memory_t;
+
+/* Memory from which a reply may still be resent. */
+typedef struct dgram_lent_range {
+    dgram_list_t link;
+    dgram_memory_t range;
+} dgram_lent_range_t;
+
+/* All that one key opens. */
+typedef struct dgram_region {
+    uint64_t key; /* a serial number, so that an old key fits no later region, and then a slot */
+    dgram_memory_t *ranges; /* by address; none is empty, and none overlap */
+    size_t range_count;
+    const struct dgram_arithmetic *arithmetic; /* NULL if the region takes no batches */
+    dgram_list_t lent;                         /* dgram_lent_range_t */
     uint8_t *visitors; /* by peer handle, a bit for each peer that has been here */
     size_t visitor_bytes;
 } dgram_region_t;
@@ -24,17 +37,34 @@ typedef struct dgram_regions {
     uint32_t serial;
 } dgram_regions_t;
 
-/* NULL for want of memory. */
-dgram_region_t *dgram_regions_add(dgram_regions_t *regions, uint8_t *base, size_t bytes);
+typedef enum dgram_attach {
+    DGRAM_ATTACH_OK,
+    DGRAM_ATTACH_OVERLAPS,
+    DGRAM_ATTACH_NO_MEMORY,
+} dgram_attach_t;
 
-/* Makes the key useless. The caller frees the region, once it has no loans. */
+/* The range may be empty. NULL for want of memory. */
+dgram_region_t *dgram_regions_add(dgram_regions_t *regions, dgram_memory_t range,
+                                  const struct dgram_arithmetic *arithmetic);
+
+/* Makes the key useless. The caller frees the region, once none of it is lent. */
 void dgram_regions_remove(dgram_regions_t *regions, const dgram_region_t *region);
 void dgram_region_free(dgram_region_t *region);
 void dgram_regions_destroy(dgram_regions_t *regions);
 
-/* The region with this key, if the whole range lies in it; otherwise NULL. */
-dgram_region_t *dgram_regions_find(const dgram_regions_t *regions, uint64_t key, uint64_t address,
-                                   uint64_t bytes);
+/* The region with this key, or NULL. */
+dgram_region_t *dgram_regions_find(const dgram_regions_t *regions, uint64_t key);
+
+/* An empty range is ignored. */
+dgram_attach_t dgram_region_attach(dgram_region_t *region, dgram_memory_t range);
+
+/* Returns the range that started at `base`, or an empty one. It may still be lent. */
+dgram_memory_t dgram_region_detach(dgram_region_t *region, const uint8_t *base);
+
+bool dgram_region_lends_from(const dgram_region_t *region, dgram_memory_t range);
+
+/* The memory at `address`, if there is a region and it has all `bytes`; otherwise NULL. */
+uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address, uint64_t bytes);
 
 /* False for want of memory. */
 bool dgram_region_add_visitor(dgram_region_t *region, uint32_t handle);
@@ -42,12 +72,6 @@ bool dgram_region_add_visitor(dgram_region_t *region, uint32_t handle);
 static inline bool dgram_region_has_visitor(const dgram_region_t *region, uint32_t handle)
 {
     return handle / 8 < region->visitor_bytes && (region->visitors[handle / 8] >> handle % 8 & 1);
-}
-
-/* For an address that dgram_regions_find() has accepted. */
-static inline uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address)
-{
-    return region->base + (address - (uintptr_t)region->base);
 }
 
 #endif

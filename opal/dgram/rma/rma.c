@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "opal/dgram/protocol/liveness.h"
+#include "opal/dgram/rma/apply.h"
 #include "opal/dgram/rma/origin.h"
 #include "opal/dgram/rma/target.h"
 
@@ -18,7 +19,7 @@ static void end_loans(dgram_rma_t *rma)
     DGRAM_LIST_FOREACH (link, &rma->node->finished[DGRAM_STREAM_ONE_SIDED]) {
         dgram_loan_t *loan = DGRAM_CONTAINER(link, dgram_loan_t, send.link);
         if (loan->region != NULL) {
-            loan->region->loans--;
+            dgram_list_remove(&loan->lent.link);
         } else {
             dgram_origin_end_loan(rma, loan->operation);
         }
@@ -37,16 +38,32 @@ void dgram_rma_destroy(dgram_rma_t *rma)
     dgram_regions_destroy(&rma->regions);
 }
 
+static void apply_batch_here(dgram_rma_t *rma, const dgram_region_t *region,
+                             dgram_operation_t *operation)
+{
+    const dgram_buffer_t *entries = &operation->batch->entries;
+    dgram_applied_t applied = dgram_apply(region, entries->start, entries->bytes, rma->fetched);
+    operation->refused = applied.verdict != DGRAM_APPLIED;
+    operation->refusal = applied.refusal;
+    if (!operation->refused) {
+        dgram_batch_deliver(operation->batch, rma->fetched);
+    }
+}
+
 static void apply_here(dgram_rma_t *rma, dgram_operation_t *operation)
 {
-    const dgram_region_t *region =
-        dgram_regions_find(&rma->regions, operation->key, operation->address, operation->bytes);
-    operation->refused = region == NULL;
+    const dgram_region_t *region = dgram_regions_find(&rma->regions, operation->key);
     dgram_list_append(&rma->completed, &operation->link);
-    if (region == NULL) {
+    if (operation->tag == DGRAM_TAG_BATCH) {
+        apply_batch_here(rma, region, operation);
         return;
     }
-    uint8_t *memory = dgram_region_at(region, operation->address);
+    uint8_t *memory = dgram_region_at(region, operation->address, operation->bytes);
+    operation->refused = memory == NULL;
+    operation->refusal = (dgram_refusal_t){operation->address, operation->bytes};
+    if (memory == NULL) {
+        return;
+    }
     if (operation->tag == DGRAM_TAG_PUT) {
         memmove(memory, operation->local, operation->bytes);
     } else if (operation->tag == DGRAM_TAG_GET) {
@@ -77,7 +94,8 @@ dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operat
         return DGRAM_START_LOST;
     }
     rma->under_way++;
-    rma->node->counters.one_sided_started++;
+    rma->node->counters.one_sided_started +=
+        operation->tag == DGRAM_TAG_BATCH ? operation->batch->entry_count : 1;
     dgram_origin_start(partner, operation);
     return DGRAM_START_OK;
 }
@@ -102,13 +120,13 @@ void dgram_rma_withdraw(dgram_rma_t *rma, const dgram_region_t *region)
 
 static void take_message(dgram_partner_t *partner, const dgram_message_t *message, bool ends_run)
 {
-    bool sound = message->tag <= DGRAM_TAG_ATOMIC ? dgram_target_take_request(partner, message)
-                                                  : dgram_origin_take_reply(partner, message);
+    bool sound = message->tag <= DGRAM_TAG_BATCH ? dgram_target_take_request(partner, message)
+                                                 : dgram_origin_take_reply(partner, message);
     if (!sound) {
         dgram_partner_give_up(partner->peer, DGRAM_PEER_MALFORMED);
     }
     if (ends_run) {
-        dgram_target_answer_puts(partner);
+        dgram_target_answer_stores(partner);
     }
 }
 

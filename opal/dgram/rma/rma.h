@@ -9,6 +9,7 @@
 
 #include "opal/dgram/protocol/peer.h"
 #include "opal/dgram/rma/atomic.h"
+#include "opal/dgram/rma/batch.h"
 #include "opal/dgram/rma/messages.h"
 #include "opal/dgram/rma/regions.h"
 
@@ -16,15 +17,17 @@
 
 /* The caller's, but not to be touched from its start until it is taken back, completed. */
 typedef struct dgram_operation {
-    dgram_rma_tag_t tag; /* put, get or atomic */
+    dgram_rma_tag_t tag; /* put, get, atomic or batch */
     uint64_t key;
     uint64_t address;
     uint8_t *local; /* an atomic's may be NULL; otherwise it gets the value before */
     size_t bytes;   /* 4 or 8 for an atomic */
     dgram_atomic_t atomic;
+    const dgram_batch_t *batch;                           /* a batch has only this and its key */
     void (*completed)(struct dgram_operation *operation); /* for whoever empties the list */
 
-    bool refused; /* the outcome: the target has no such key, or the range is not within it */
+    bool refused; /* the outcome: the target has no such key, or `refusal` is not within it */
+    dgram_refusal_t refusal;
     dgram_list_t link;
     size_t pieces;
     size_t requested;
@@ -40,6 +43,7 @@ typedef struct dgram_rma {
     uint32_t partner_slots;
     uint32_t under_way;   /* operations that were started, and have not been taken back */
     dgram_list_t watched; /* partners that something here may depend on */
+    uint8_t fetched[DGRAM_BATCH_BYTES]; /* by the batch that is being applied */
 } dgram_rma_t;
 
 typedef enum dgram_start {
@@ -59,7 +63,7 @@ dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operat
 /* Moves the completed operations to the list `taken`, which makes room for as many more. */
 void dgram_rma_take_completed(dgram_rma_t *rma, dgram_list_t *taken);
 
-/* Ends access to a region. Its memory is needed until it has no loans; then free the region. */
+/* Ends access to a region. Its memory is needed until none is lent; then free the region. */
 void dgram_rma_withdraw(dgram_rma_t *rma, const dgram_region_t *region);
 
 /* Empties the node's one-sided lists: applies requests, queues replies and completes operations. */

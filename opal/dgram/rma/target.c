@@ -2,6 +2,11 @@
 
 #include "opal/dgram/rma/target.h"
 
+#include "opal/dgram/rma/apply.h"
+
+/* Our own requests and our replies, each up to the limit and a little beyond. */
+#define UNSENT_BYTES_MAX (3 * DGRAM_REQUEST_BYTES_MAX)
+
 typedef struct request {
     uint8_t tag;
     uint64_t key;
@@ -16,8 +21,8 @@ static bool read_request(const dgram_message_t *message, request_t *request)
     dgram_reader_t reader = {.next = message->bytes, .left = message->length};
     request->tag = message->tag;
     request->key = dgram_read(&reader, 8);
-    request->address = dgram_read(&reader, 8);
-    if (message->tag == DGRAM_TAG_PUT) {
+    request->address = message->tag != DGRAM_TAG_BATCH ? dgram_read(&reader, 8) : 0;
+    if (message->tag == DGRAM_TAG_PUT || message->tag == DGRAM_TAG_BATCH) {
         request->data = reader.next;
         request->bytes = reader.left;
         return !reader.failed;
@@ -37,18 +42,12 @@ static bool read_request(const dgram_message_t *message, request_t *request)
 
 /*
  * Requests are always served at once: replies share their stream, so holding one back could
- * deadlock. Instead the origin must wait for answers. If it does, then by the time that it has
- * made DGRAM_REQUESTS_MAX more, all that was queued for it before has left.
+ * deadlock. Instead the origin must wait for answers, which keeps the queue short.
  */
-static bool within_window(dgram_partner_t *partner)
+static bool waits_for_answers(const dgram_partner_t *partner)
 {
     const dgram_outbound_t *outbound = &partner->peer->outbound[DGRAM_STREAM_ONE_SIDED];
-    if (partner->requests_served++ % DGRAM_REQUESTS_MAX != 0) {
-        return true;
-    }
-    bool waited = outbound->sent >= partner->replies_due;
-    partner->replies_due = outbound->end;
-    return waited;
+    return outbound->end - outbound->sent <= UNSENT_BYTES_MAX;
 }
 
 static void send_number(dgram_partner_t *partner, dgram_rma_tag_t tag, uint64_t value, size_t width)
@@ -59,11 +58,11 @@ static void send_number(dgram_partner_t *partner, dgram_rma_tag_t tag, uint64_t 
     (void)dgram_partner_send(partner, &message, NULL);
 }
 
-void dgram_target_answer_puts(dgram_partner_t *partner)
+void dgram_target_answer_stores(dgram_partner_t *partner)
 {
-    if (partner->puts_unanswered > 0) {
-        send_number(partner, DGRAM_TAG_STORED, partner->puts_unanswered, 4);
-        partner->puts_unanswered = 0;
+    if (partner->stores_unanswered > 0) {
+        send_number(partner, DGRAM_TAG_STORED, partner->stores_unanswered, 4);
+        partner->stores_unanswered = 0;
     }
 }
 
@@ -87,40 +86,76 @@ void dgram_target_end_visit(dgram_partner_t *partner)
     }
 }
 
-static void apply(dgram_partner_t *partner, const request_t *request, dgram_region_t *region)
+static void refuse(dgram_partner_t *partner, dgram_refusal_t refusal)
 {
-    uint8_t *memory = dgram_region_at(region, request->address);
-    if (request->tag == DGRAM_TAG_PUT) {
-        memcpy(memory, request->data, request->bytes);
-        partner->puts_unanswered++;
+    uint8_t head[16];
+    dgram_write(dgram_write(head, refusal.address, 8), refusal.bytes, 8);
+    dgram_outgoing_t reply = {.tag = DGRAM_TAG_REFUSED, .head = head, .head_bytes = sizeof head};
+    dgram_target_answer_stores(partner);
+    (void)dgram_partner_send(partner, &reply, NULL);
+}
+
+/* Without `terms`, the data is copied. */
+static void send_data(dgram_partner_t *partner, dgram_memory_t data, const dgram_loan_t *terms)
+{
+    dgram_outgoing_t reply = {.tag = DGRAM_TAG_DATA, .body = data.base, .body_bytes = data.bytes};
+    dgram_target_answer_stores(partner);
+    (void)dgram_partner_send(partner, &reply, terms);
+}
+
+static void serve_single(dgram_partner_t *partner, const request_t *request, dgram_region_t *region)
+{
+    dgram_memory_t memory = {dgram_region_at(region, request->address, request->bytes),
+                             request->bytes};
+    if (memory.base == NULL) {
+        refuse(partner, (dgram_refusal_t){request->address, request->bytes});
         return;
     }
-    dgram_target_answer_puts(partner);
-    if (request->tag == DGRAM_TAG_GET) {
-        dgram_outgoing_t reply = {
-            .tag = DGRAM_TAG_DATA, .body = memory, .body_bytes = request->bytes};
-        region->loans += dgram_partner_send(partner, &reply, &(dgram_loan_t){.region = region});
+    partner->rma->node->counters.one_sided_served++;
+    if (request->tag == DGRAM_TAG_PUT) {
+        memcpy(memory.base, request->data, memory.bytes);
+        partner->stores_unanswered++;
+    } else if (request->tag == DGRAM_TAG_GET) {
+        send_data(partner, memory, &(dgram_loan_t){.region = region, .lent.range = memory});
     } else {
+        dgram_target_answer_stores(partner);
         send_number(partner, DGRAM_TAG_VALUE,
-                    dgram_atomic_apply(&request->atomic, memory, request->bytes), 8);
+                    dgram_atomic_apply(&request->atomic, memory.base, memory.bytes), 8);
     }
+}
+
+static bool serve_batch(dgram_partner_t *partner, const request_t *request,
+                        const dgram_region_t *region)
+{
+    dgram_rma_t *rma = partner->rma;
+    dgram_applied_t applied = dgram_apply(region, request->data, request->bytes, rma->fetched);
+    if (applied.verdict == DGRAM_APPLY_MALFORMED) {
+        return false;
+    }
+    rma->node->counters.one_sided_served += applied.entries;
+    if (applied.verdict == DGRAM_APPLY_REFUSED) {
+        refuse(partner, applied.refusal);
+    } else if (applied.fetched_bytes > 0) {
+        send_data(partner, (dgram_memory_t){rma->fetched, applied.fetched_bytes}, NULL);
+    } else {
+        partner->stores_unanswered++;
+    }
+    return true;
 }
 
 bool dgram_target_take_request(dgram_partner_t *partner, const dgram_message_t *message)
 {
     request_t request = {0};
-    if (!read_request(message, &request) || !within_window(partner)) {
+    if (!read_request(message, &request) || !waits_for_answers(partner)) {
         return false;
     }
-    dgram_region_t *region =
-        dgram_regions_find(&partner->rma->regions, request.key, request.address, request.bytes);
-    if (region == NULL) {
-        dgram_target_answer_puts(partner);
-        (void)dgram_partner_send(partner, &(dgram_outgoing_t){.tag = DGRAM_TAG_REFUSED}, NULL);
-        return true;
+    dgram_region_t *region = dgram_regions_find(&partner->rma->regions, request.key);
+    if (region != NULL) {
+        note_visit(partner, region);
     }
-    partner->rma->node->counters.one_sided_served++;
-    note_visit(partner, region);
-    apply(partner, &request, region);
+    if (request.tag == DGRAM_TAG_BATCH) {
+        return serve_batch(partner, &request, region);
+    }
+    serve_single(partner, &request, region);
     return true;
 }

@@ -8,12 +8,35 @@
 
 #include <sched.h>
 
-dgram_region_t *dgram_transport_register(dgram_transport_t *transport, uint8_t *base, size_t bytes)
+dgram_region_t *dgram_transport_register(dgram_transport_t *transport, dgram_memory_t range,
+                                         const struct dgram_arithmetic *arithmetic)
 {
     dgram_background_lock(transport);
-    dgram_region_t *region = dgram_regions_add(&transport->rma.regions, base, bytes);
+    dgram_region_t *region = dgram_regions_add(&transport->rma.regions, range, arithmetic);
     dgram_background_unlock(transport);
     return region;
+}
+
+dgram_attach_t dgram_transport_attach(dgram_transport_t *transport, dgram_region_t *region,
+                                      dgram_memory_t range)
+{
+    dgram_background_lock(transport);
+    dgram_attach_t outcome = dgram_region_attach(region, range);
+    dgram_background_unlock(transport);
+    return outcome;
+}
+
+/* Called with the lock, which it drops meanwhile. */
+static void wait_while_lent(dgram_transport_t *transport, const dgram_region_t *region,
+                            dgram_memory_t range)
+{
+    while (dgram_region_lends_from(region, range)) {
+        dgram_background_unlock(transport);
+        (void)sched_yield();
+        dgram_background_lock(transport);
+        (void)dgram_pump_read_all(transport);
+        dgram_pump_write(transport);
+    }
 }
 
 void dgram_transport_deregister(dgram_transport_t *transport, dgram_region_t *region)
@@ -21,15 +44,19 @@ void dgram_transport_deregister(dgram_transport_t *transport, dgram_region_t *re
     dgram_background_lock(transport);
     dgram_rma_withdraw(&transport->rma, region);
     dgram_pump_write(transport);
-    while (region->loans > 0) {
-        dgram_background_unlock(transport);
-        (void)sched_yield();
-        dgram_background_lock(transport);
-        (void)dgram_pump_read_all(transport);
-        dgram_pump_write(transport);
-    }
+    wait_while_lent(transport, region, (dgram_memory_t){NULL, SIZE_MAX});
     dgram_background_unlock(transport);
     dgram_region_free(region);
+}
+
+bool dgram_transport_detach(dgram_transport_t *transport, dgram_region_t *region,
+                            const uint8_t *base)
+{
+    dgram_background_lock(transport);
+    dgram_memory_t range = dgram_region_detach(region, base);
+    wait_while_lent(transport, region, range);
+    dgram_background_unlock(transport);
+    return range.bytes > 0;
 }
 
 bool dgram_transport_depends_on(dgram_transport_t *transport, const dgram_peer_t *peer)

@@ -10,11 +10,19 @@
 #include "opal/dgram/rma/rma.h"
 #include "opal/dgram/transport/transport.h"
 
-/* Opens memory to any peer that is told the region's key. NULL for want of memory. */
-dgram_region_t *dgram_transport_register(dgram_transport_t *transport, uint8_t *base, size_t bytes);
+/* Opens memory to any peer that is told the region's key. As dgram_regions_add(). */
+dgram_region_t *dgram_transport_register(dgram_transport_t *transport, dgram_memory_t range,
+                                         const struct dgram_arithmetic *arithmetic);
+dgram_attach_t dgram_transport_attach(dgram_transport_t *transport, dgram_region_t *region,
+                                      dgram_memory_t range);
 
-/* Once it returns the memory is never touched again, for which it may wait a round trip. */
+/*
+ * Once either returns the memory is never touched again, for which it may wait a round trip.
+ * Detaching returns false if no range starts at `base`.
+ */
 void dgram_transport_deregister(dgram_transport_t *transport, dgram_region_t *region);
+bool dgram_transport_detach(dgram_transport_t *transport, dgram_region_t *region,
+                            const uint8_t *base);
 
 /*
  * As dgram_rma_start(), and batched like a send. Progress calls the operation's `completed` with no

@@ -18,7 +18,6 @@
 typedef size_t mca_btl_dgram_modex_length_t;
 
 #define MCA_BTL_DGRAM_REMOTE_COMPLETION MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION
-#define MCA_BTL_DGRAM_OSC_NEEDS_MENDING false
 #define MCA_BTL_DGRAM_OSC_EMULATES true /* one-sided operations, over sends */
 
 static inline void mca_btl_dgram_dispatch(mca_btl_base_module_t *module,
@@ -89,7 +88,6 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
 typedef int32_t mca_btl_dgram_modex_length_t;
 
 #define MCA_BTL_DGRAM_REMOTE_COMPLETION 0
-#define MCA_BTL_DGRAM_OSC_NEEDS_MENDING true
 #define MCA_BTL_DGRAM_OSC_EMULATES false
 
 static inline void mca_btl_dgram_dispatch(mca_btl_base_module_t *module,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Getting on with osc/rdma: when it is offered the one-sided module, and how it is steered. */
+/* Getting on with osc/rdma: when it is offered the one-sided module. */
 #ifndef MCA_BTL_DGRAM_OSC_H
 #define MCA_BTL_DGRAM_OSC_H
 

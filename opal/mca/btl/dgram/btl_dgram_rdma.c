@@ -2,7 +2,6 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_rdma.h"
 
-#include "opal/mca/btl/dgram/btl_dgram_mend.h"
 #include "opal/mca/btl/dgram/btl_dgram_osc.h"
 
 #include "opal/class/opal_free_list.h"
@@ -16,7 +15,6 @@
 /* Open MPI hands others the first btl_registration_handle_size bytes. */
 typedef struct mca_btl_base_registration_handle_t {
     uint8_t key[8];
-    bool has_dynamic_locks;
     dgram_region_t *region;
 } handle_t;
 
@@ -38,6 +36,7 @@ typedef struct call {
 static OBJ_CLASS_INSTANCE(call_t, opal_free_list_item_t, NULL, NULL);
 
 static opal_free_list_t calls;
+static _Thread_local unsigned registrations;
 
 /* Stands for this process, which has no peer. */
 static mca_btl_dgram_endpoint_t self = {.owner.label = "this rank itself"};
@@ -48,7 +47,7 @@ static mca_btl_dgram_endpoint_t *disguise(mca_btl_dgram_endpoint_t *endpoint)
     return (mca_btl_dgram_endpoint_t *)(void *)&endpoint->next;
 }
 
-static mca_btl_dgram_endpoint_t *reveal(mca_btl_dgram_endpoint_t *disguised)
+mca_btl_dgram_endpoint_t *mca_btl_dgram_rdma_reveal(mca_btl_dgram_endpoint_t *disguised)
 {
     return DGRAM_CONTAINER(disguised, mca_btl_dgram_endpoint_t, next);
 }
@@ -82,14 +81,20 @@ static handle_t *register_memory(mca_btl_base_module_t *module, mca_btl_dgram_en
     if (handle == NULL) {
         return NULL;
     }
-    handle->region = dgram_transport_register(mca_btl_dgram_transport, base, size);
+    handle->region =
+        dgram_transport_register(mca_btl_dgram_transport, (dgram_memory_t){base, size}, NULL);
     if (handle->region == NULL) {
         free(handle);
         return NULL;
     }
     dgram_write(handle->key, handle->region->key, sizeof handle->key);
-    handle->has_dynamic_locks = mca_btl_dgram_mend_in_dynamic_create();
+    registrations++;
     return handle;
+}
+
+unsigned mca_btl_dgram_rdma_registrations(void)
+{
+    return registrations;
 }
 
 static int deregister_memory(mca_btl_base_module_t *module, handle_t *handle)
@@ -100,17 +105,35 @@ static int deregister_memory(mca_btl_base_module_t *module, handle_t *handle)
     return OPAL_SUCCESS;
 }
 
+bool mca_btl_dgram_rdma_start(const mca_btl_dgram_endpoint_t *endpoint,
+                              dgram_operation_t *operation)
+{
+    dgram_start_t outcome =
+        dgram_transport_start(mca_btl_dgram_transport, endpoint->peer, operation);
+    if (outcome == DGRAM_START_LOST) {
+        mca_btl_dgram_abort(&endpoint->loss);
+    }
+    return outcome == DGRAM_START_OK;
+}
+
+void mca_btl_dgram_rdma_check(const mca_btl_dgram_endpoint_t *endpoint,
+                              const dgram_operation_t *operation)
+{
+    if (operation->refused) {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "access refused", true, (int)OPAL_PROC_MY_NAME.vpid,
+                       opal_process_info.nodename, endpoint->owner.label,
+                       (unsigned long)operation->refusal.bytes,
+                       (unsigned long)operation->refusal.address);
+        mca_btl_dgram_stop_job();
+    }
+}
+
 /* osc/rdma would turn an error status into MPI_SUCCESS, so a failure ends the job. */
 static void on_completed(dgram_operation_t *operation)
 {
     call_t *call = DGRAM_CONTAINER(operation, call_t, operation);
     const caller_t *caller = &call->caller;
-    if (operation->refused) {
-        opal_show_help(MCA_BTL_DGRAM_HELP, "access refused", true, (int)OPAL_PROC_MY_NAME.vpid,
-                       opal_process_info.nodename, reveal(caller->endpoint)->owner.label,
-                       (unsigned long)operation->bytes, (unsigned long)operation->address);
-        mca_btl_dgram_stop_job();
-    }
+    mca_btl_dgram_rdma_check(mca_btl_dgram_rdma_reveal(caller->endpoint), operation);
     if (caller->callback != NULL) {
         caller->callback(&mca_btl_dgram_rdma_module, caller->endpoint, operation->local,
                          caller->local_handle, caller->context, caller->data, OPAL_SUCCESS);
@@ -146,18 +169,7 @@ static inline int start(const access_t *access, const caller_t *caller)
     operation->bytes = access->bytes;
     operation->atomic = access->atomic;
     operation->completed = on_completed;
-    if (handle->has_dynamic_locks && mca_btl_dgram_mend_locks_again(operation)) {
-        memset(operation->local, 0, operation->bytes);
-        operation->local = NULL;
-    }
-
-    mca_btl_dgram_endpoint_t *endpoint = reveal(caller->endpoint);
-    dgram_start_t outcome =
-        dgram_transport_start(mca_btl_dgram_transport, endpoint->peer, operation);
-    if (outcome == DGRAM_START_LOST) {
-        mca_btl_dgram_abort(&endpoint->loss);
-    }
-    if (outcome == DGRAM_START_BUSY) {
+    if (!mca_btl_dgram_rdma_start(mca_btl_dgram_rdma_reveal(caller->endpoint), operation)) {
         opal_free_list_return(&calls, &call->item);
         return OPAL_ERR_OUT_OF_RESOURCE;
     }
@@ -184,11 +196,7 @@ static int get(mca_btl_base_module_t *module, mca_btl_dgram_endpoint_t *endpoint
                  &(caller_t){endpoint, local_handle, callback, context, data});
 }
 
-/*
- * osc/rdma asks for operations that a BTL never claimed, and does by get and put those that it
- * declines. Some cannot be done from what it passes: minimum and maximum come with no sign, and a
- * float complex looks like a double.
- */
+/* DGRAM_ATOMIC_KINDS for any that the module does not claim. */
 static dgram_atomic_kind_t kind_of(mca_btl_base_atomic_op_t op, int flags)
 {
     if (flags & MCA_BTL_ATOMIC_FLAG_FLOAT) {
@@ -223,9 +231,7 @@ static int fetch_and_op(mca_btl_base_module_t *module, mca_btl_dgram_endpoint_t 
 {
     (void)module, (void)order;
     dgram_atomic_t atomic = {.kind = kind_of(op, flags), .operand = operand};
-    bool on_a_lock = local == NULL || (remote_handle != NULL && remote_handle->has_dynamic_locks);
-    if (atomic.kind == DGRAM_ATOMIC_KINDS ||
-        (!on_a_lock && mca_btl_dgram_mend_declines_atomics())) {
+    if (atomic.kind == DGRAM_ATOMIC_KINDS) {
         return OPAL_ERR_NOT_SUPPORTED;
     }
     return start(

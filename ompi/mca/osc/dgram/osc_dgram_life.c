@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A window's life: taking it over from osc/rdma, its memory, and its end. */
+#include "ompi/mca/osc/dgram/osc_dgram.h"
+
+#include "ompi/mca/osc/dgram/osc_dgram_access.h"
+#include "ompi/mca/osc/dgram/osc_dgram_arithmetic.h"
+#include "ompi/mca/osc/dgram/osc_dgram_queue.h"
+#include "ompi/mca/osc/dgram/osc_dgram_sync.h"
+
+#include "ompi/mca/bml/base/base.h"
+#include "ompi/mca/osc/base/base.h"
+#include "opal/dgram/transport/one_sided.h"
+
+static ompi_osc_base_component_select_fn_t stock_select;
+
+/* NULL if the module does not reach that rank. */
+static const mca_btl_dgram_endpoint_t *endpoint_of(ompi_communicator_t *comm, int rank)
+{
+    mca_bml_base_endpoint_t *btls = mca_bml_base_get_endpoint(ompi_comm_peer_lookup(comm, rank));
+    const mca_bml_base_btl_t *ours =
+        btls != NULL ? mca_bml_base_btl_array_find(&btls->btl_rdma, &mca_btl_dgram_rdma_module)
+                     : NULL;
+    return ours != NULL ? mca_btl_dgram_rdma_reveal(ours->btl_endpoint) : NULL;
+}
+
+/* If so, every member runs this code, and may be asked to take part in a collective. */
+static bool module_reaches_all(ompi_communicator_t *comm)
+{
+    for (int rank = 0; rank < ompi_comm_size(comm); rank++) {
+        if (endpoint_of(comm, rank) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int agree_on_any(ompi_communicator_t *comm, int *flag)
+{
+    return comm->c_coll->coll_allreduce(MPI_IN_PLACE, flag, 1, MPI_INT, MPI_MAX, comm,
+                                        comm->c_coll->coll_allreduce_module);
+}
+
+static void destroy(osc_dgram_window_t *window)
+{
+    if (window->region != NULL) {
+        dgram_transport_deregister(mca_btl_dgram_transport, window->region);
+    }
+    if (window->comm != NULL) {
+        (void)ompi_comm_free(&window->comm);
+    }
+    OPAL_THREAD_LOCK(&osc_dgram_lock);
+    osc_dgram_window_remove(window);
+    osc_dgram_queue_release();
+    osc_dgram_leave();
+    free(window);
+}
+
+/* NULL for want of memory. */
+static osc_dgram_window_t *create(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t memory)
+{
+    size_t ranks = (size_t)ompi_comm_size(comm);
+    osc_dgram_window_t *window = calloc(1, sizeof *window + ranks * sizeof *window->targets);
+    if (window == NULL) {
+        return NULL;
+    }
+    window->win = win;
+    window->dynamic = win->w_flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    window->epoch = 1;
+    window->stock = *win->w_osc_module;
+    dgram_list_init(&window->line);
+    osc_dgram_arithmetic_open();
+    window->region =
+        dgram_transport_register(mca_btl_dgram_transport, memory, &osc_dgram_arithmetic);
+    OPAL_THREAD_LOCK(&osc_dgram_lock);
+    osc_dgram_queue_retain();
+    bool added = osc_dgram_window_add(window);
+    osc_dgram_leave();
+    if (!added || window->region == NULL) {
+        destroy(window);
+        return NULL;
+    }
+    return window;
+}
+
+/* `parts` has room for every rank's. */
+static int meet_targets(osc_dgram_window_t *window, ompi_communicator_t *comm, osc_dgram_part_t own,
+                        osc_dgram_part_t *parts)
+{
+    int status = comm->c_coll->coll_allgather(&own, sizeof own, MPI_BYTE, parts, sizeof own,
+                                              MPI_BYTE, comm, comm->c_coll->coll_allgather_module);
+    if (status != OMPI_SUCCESS) {
+        return status;
+    }
+    for (int rank = 0; rank < ompi_comm_size(comm); rank++) {
+        osc_dgram_target_t *target = &window->targets[rank];
+        target->part = parts[rank];
+        target->endpoint = endpoint_of(comm, rank);
+        dgram_list_init(&target->line);
+    }
+    ompi_communicator_t *copy = NULL;
+    status = ompi_comm_dup(comm, &copy);
+    window->comm = status == OMPI_SUCCESS ? copy : NULL;
+    return status;
+}
+
+/* osc/rdma frees the memory straight after its own barrier, so access must end before that. */
+static int free_window(ompi_win_t *win)
+{
+    osc_dgram_window_t *window = osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS);
+    ompi_communicator_t *comm = window->comm;
+    (void)comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
+    *win->w_osc_module = window->stock;
+    destroy(window);
+    return win->w_osc_module->osc_free(win);
+}
+
+static dgram_region_t *region_of(const ompi_win_t *win)
+{
+    dgram_region_t *region = osc_dgram_enter(win)->region;
+    osc_dgram_leave();
+    return region;
+}
+
+static int attach(ompi_win_t *win, void *base, size_t bytes)
+{
+    dgram_attach_t outcome = dgram_transport_attach(mca_btl_dgram_transport, region_of(win),
+                                                    (dgram_memory_t){base, bytes});
+    return outcome == DGRAM_ATTACH_OK ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH;
+}
+
+static int detach(ompi_win_t *win, const void *base)
+{
+    return dgram_transport_detach(mca_btl_dgram_transport, region_of(win), base) ? MPI_SUCCESS
+                                                                                 : MPI_ERR_BASE;
+}
+
+static void install(const osc_dgram_window_t *window)
+{
+    ompi_osc_base_module_t *module = window->win->w_osc_module;
+    osc_dgram_access_install(module);
+    osc_dgram_sync_install(module);
+    module->osc_free = free_window;
+    if (window->dynamic) {
+        module->osc_win_attach = attach;
+        module->osc_win_detach = detach;
+    }
+}
+
+static int take_over(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t memory, int unit)
+{
+    osc_dgram_window_t *window = create(win, comm, memory);
+    osc_dgram_part_t *parts = calloc((size_t)ompi_comm_size(comm), sizeof *parts);
+    int failed = window == NULL || parts == NULL;
+    int status = agree_on_any(comm, &failed);
+    if (status == OMPI_SUCCESS && (failed || window == NULL || parts == NULL)) {
+        status = MPI_ERR_NO_MEM;
+    }
+    if (status == OMPI_SUCCESS) {
+        osc_dgram_part_t own = {window->region->key, (uintptr_t)memory.base, memory.bytes,
+                                (uint64_t)unit};
+        status = meet_targets(window, comm, own, parts);
+    }
+    free(parts);
+    if (status == OMPI_SUCCESS) {
+        install(window);
+    } else if (window != NULL) {
+        destroy(window);
+    }
+    return status;
+}
+
+/* osc/rdma does not say which BTL it took, but on each host some rank registers memory with it. */
+static int select_and_take_over(ompi_win_t *win, void **base, size_t size, int unit,
+                                ompi_communicator_t *comm, struct opal_info_t *info, int flavor,
+                                int *model)
+{
+    unsigned registrations = mca_btl_dgram_rdma_registrations();
+    int status = stock_select(win, base, size, unit, comm, info, flavor, model);
+    if (status != OMPI_SUCCESS || !module_reaches_all(comm)) {
+        return status;
+    }
+    int uses_module = mca_btl_dgram_rdma_registrations() != registrations;
+    status = agree_on_any(comm, &uses_module);
+    if (status == OMPI_SUCCESS && uses_module) {
+        status = take_over(win, comm, (dgram_memory_t){size > 0 ? *base : NULL, size}, unit);
+    }
+    if (status != OMPI_SUCCESS) {
+        (void)win->w_osc_module->osc_free(win);
+    }
+    return status;
+}
+
+void osc_dgram_interpose(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &ompi_osc_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        ompi_osc_base_component_t *component = (ompi_osc_base_component_t *)item->cli_component;
+        if (strcmp(component->osc_version.mca_component_name, "rdma") == 0 &&
+            component->osc_select != select_and_take_over) {
+            stock_select = component->osc_select;
+            component->osc_select = select_and_take_over;
+        }
+    }
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Jobs, from their start until they are in effect at their target. A job is a batch or one large
+ * transfer. A target's open batch leaves when it is full, or at the next progress.
+ *
+ * Each job stands in two lines, its target's and its window's. To wait for all that was started
+ * so far is to join a line and reach its front, so threads that start more hold nobody up.
+ *
+ * Every function needs the lock, and may drop it meanwhile.
+ */
+#ifndef MCA_OSC_DGRAM_QUEUE_H
+#define MCA_OSC_DGRAM_QUEUE_H
+
+#include "ompi/mca/osc/dgram/osc_dgram_window.h"
+
+typedef struct osc_dgram_place {
+    dgram_list_t link;
+    void (*reached)(struct osc_dgram_place *place); /* runs with the lock; NULL for a job */
+} osc_dgram_place_t;
+
+typedef struct osc_dgram_job {
+    dgram_batch_t batch;
+    dgram_operation_t operation;
+    osc_dgram_window_t *window;
+    osc_dgram_target_t *target;
+    osc_dgram_place_t in_window;
+    osc_dgram_place_t at_target;
+    dgram_list_t unsent_link;
+} osc_dgram_job_t;
+
+/* Call the first for each new window, and the second when it is gone. */
+void osc_dgram_queue_retain(void);
+void osc_dgram_queue_release(void);
+
+dgram_batch_t *osc_dgram_queue_make_room(osc_dgram_window_t *window, osc_dgram_target_t *target,
+                                         dgram_demand_t demand);
+
+/* The target's open batch, with room for one more entry. NULL for want of memory. */
+static inline dgram_batch_t *
+osc_dgram_queue_batch(osc_dgram_window_t *window, osc_dgram_target_t *target, dgram_demand_t demand)
+{
+    osc_dgram_job_t *job = target->open_batch;
+    return job != NULL && dgram_batch_has_room(&job->batch, demand)
+               ? &job->batch
+               : osc_dgram_queue_make_room(window, target, demand);
+}
+
+/* Starts a put or a get that works on `local` itself. False for want of memory. */
+bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *target,
+                              dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local);
+
+/* Sends every open batch. */
+void osc_dgram_queue_send(void);
+
+void osc_dgram_queue_join(dgram_list_t *line, osc_dgram_place_t *place);
+
+/* Returns once the jobs that are now in the line are over. */
+void osc_dgram_queue_wait(dgram_list_t *line);
+
+#endif

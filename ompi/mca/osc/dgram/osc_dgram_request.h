@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The requests of MPI_Rput and its kin. */
+#ifndef MCA_OSC_DGRAM_REQUEST_H
+#define MCA_OSC_DGRAM_REQUEST_H
+
+#include "ompi/mca/osc/dgram/osc_dgram_window.h"
+
+/* Makes a request that completes with all that has been started at this rank so far. */
+int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made);
+
+#endif

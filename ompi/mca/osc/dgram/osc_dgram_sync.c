@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ompi/mca/osc/dgram/osc_dgram_sync.h"
+
+#include "ompi/mca/osc/dgram/osc_dgram_queue.h"
+
+/* MPI_Win_flush() passes on any rank. osc/rdma knows what to say to a bad one. */
+static dgram_list_t *line_for(osc_dgram_window_t *window, int rank)
+{
+    return rank >= 0 && rank < ompi_comm_size(window->comm) ? &window->targets[rank].line
+                                                            : &window->line;
+}
+
+osc_dgram_window_t *osc_dgram_sync_drain(const ompi_win_t *win, int rank)
+{
+    osc_dgram_window_t *window = osc_dgram_enter(win);
+    osc_dgram_queue_wait(line_for(window, rank));
+    osc_dgram_leave();
+    return window;
+}
+
+/* After this, the next access to each target is put to osc/rdma again. */
+static int end_epoch(const ompi_win_t *win, int status)
+{
+    osc_dgram_enter(win)->epoch++;
+    osc_dgram_leave();
+    return status;
+}
+
+static int fence(int assertion, ompi_win_t *win)
+{
+    const osc_dgram_window_t *window = osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS);
+    return end_epoch(win, window->stock.osc_fence(assertion, win));
+}
+
+static int complete(ompi_win_t *win)
+{
+    return end_epoch(win, osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS)->stock.osc_complete(win));
+}
+
+static int unlock(int rank, ompi_win_t *win)
+{
+    return end_epoch(win, osc_dgram_sync_drain(win, rank)->stock.osc_unlock(rank, win));
+}
+
+static int unlock_all(ompi_win_t *win)
+{
+    const osc_dgram_window_t *window = osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS);
+    return end_epoch(win, window->stock.osc_unlock_all(win));
+}
+
+/* osc/rdma only checks the epoch and calls progress once, which it can do while the reply comes. */
+static int flush(int rank, ompi_win_t *win)
+{
+    const osc_dgram_window_t *window = osc_dgram_enter(win);
+    osc_dgram_queue_send();
+    osc_dgram_leave();
+    int status = window->stock.osc_flush(rank, win);
+    (void)osc_dgram_sync_drain(win, rank);
+    return status;
+}
+
+static int flush_all(ompi_win_t *win)
+{
+    return osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS)->stock.osc_flush_all(win);
+}
+
+void osc_dgram_sync_install(ompi_osc_base_module_t *module)
+{
+    module->osc_fence = fence;
+    module->osc_complete = complete;
+    module->osc_unlock = unlock;
+    module->osc_unlock_all = unlock_all;
+    module->osc_flush = module->osc_flush_local = flush;
+    module->osc_flush_all = module->osc_flush_local_all = flush_all;
+}

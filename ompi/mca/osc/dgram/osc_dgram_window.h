@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What osc/dgram keeps for a window, and the lock over all its state. */
+#ifndef MCA_OSC_DGRAM_WINDOW_H
+#define MCA_OSC_DGRAM_WINDOW_H
+
+#include "ompi_config.h"
+
+#include "opal/mca/btl/dgram/btl_dgram_rdma.h"
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/mca/osc/osc.h"
+#include "ompi/win/win.h"
+
+/* What each rank tells the others of its part of the window. */
+typedef struct osc_dgram_part {
+    uint64_t key;
+    uint64_t base;
+    uint64_t bytes;
+    uint64_t unit;
+} osc_dgram_part_t;
+
+typedef struct osc_dgram_target {
+    osc_dgram_part_t part;
+    const mca_btl_dgram_endpoint_t *endpoint;
+    uint64_t admitted_in; /* the epoch in which osc/rdma last allowed access to it */
+    struct osc_dgram_job *open_batch;
+    dgram_list_t line; /* see osc_dgram_queue.h */
+} osc_dgram_target_t;
+
+typedef struct osc_dgram_window {
+    ompi_win_t *win;
+    bool dynamic;
+    uint64_t epoch; /* from 1, it counts the calls that have ended one */
+    dgram_list_t line;
+    dgram_region_t *region;
+    ompi_communicator_t *comm;
+    ompi_osc_base_module_t stock; /* osc/rdma's functions */
+    osc_dgram_target_t targets[];
+} osc_dgram_window_t;
+
+/* Taken with OPAL_THREAD_LOCK. It is never held while progress runs. */
+extern opal_mutex_t osc_dgram_lock;
+
+extern osc_dgram_window_t *osc_dgram_last_window;
+
+/* These three need the lock. Adding returns false for want of memory. */
+bool osc_dgram_window_add(osc_dgram_window_t *window);
+void osc_dgram_window_remove(const osc_dgram_window_t *window);
+osc_dgram_window_t *osc_dgram_window_search(const ompi_win_t *win);
+
+/* Takes the lock, and returns the state of a window that is ours. */
+static inline osc_dgram_window_t *osc_dgram_enter(const ompi_win_t *win)
+{
+    OPAL_THREAD_LOCK(&osc_dgram_lock);
+    osc_dgram_window_t *last = osc_dgram_last_window;
+    return last != NULL && last->win == win ? last : osc_dgram_window_search(win);
+}
+
+static inline void osc_dgram_leave(void)
+{
+    OPAL_THREAD_UNLOCK(&osc_dgram_lock);
+}
+
+#endif

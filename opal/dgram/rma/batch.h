@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A batch: small operations on one region, which travel as one request and are applied in order,
+ * with no other request in between. One reply carries all that they fetch, back to back.
+ *
+ * An entry is address:8 count:2 element:1 action:1, and then its operands. Elements travel packed.
+ */
+#ifndef DGRAM_BATCH_H
+#define DGRAM_BATCH_H
+
+#include "opal/dgram/util/bytes.h"
+#include "opal/dgram/util/pool.h"
+#include "opal/dgram/util/units.h"
+
+/* The limit on a batch's entries, and on what they fetch. */
+#define DGRAM_BATCH_BYTES (64 * DGRAM_KIB - 64)
+#define DGRAM_ENTRY_HEAD_BYTES 12
+
+/* These numbers travel. */
+enum {
+    DGRAM_ACTION_NONE,         /* no operand */
+    DGRAM_ACTION_REPLACE,      /* one */
+    DGRAM_ACTION_COMPARE_SWAP, /* the new value, and then the expected one */
+    DGRAM_ACTION_REDUCE,       /* one; this number and those above are the region's reductions */
+    DGRAM_ACTIONS = 32,
+    DGRAM_ACTION_FETCH = 0x80, /* added to any of them, it fetches what was there before */
+};
+
+/* The element that every region knows. */
+#define DGRAM_ELEMENT_BYTE 0
+
+typedef struct dgram_entry {
+    uint64_t address;
+    uint16_t count;
+    uint8_t element;
+    uint8_t action;
+} dgram_entry_t;
+
+/* What a target would not let an operation reach. */
+typedef struct dgram_refusal {
+    uint64_t address;
+    uint64_t bytes;
+} dgram_refusal_t;
+
+typedef struct dgram_buffer {
+    uint8_t *start;
+    size_t bytes;
+    size_t capacity;
+} dgram_buffer_t;
+
+/* Where some fetched bytes belong. */
+typedef struct dgram_result {
+    uint8_t *local;
+    size_t bytes;
+} dgram_result_t;
+
+/* Start it as {0}. */
+typedef struct dgram_batch {
+    dgram_buffer_t entries;
+    dgram_buffer_t results; /* dgram_result_t */
+    size_t entry_count;
+    size_t fetched_bytes;
+} dgram_batch_t;
+
+/* What one more entry needs. */
+typedef struct dgram_demand {
+    size_t operand_bytes;
+    size_t fetched_bytes;
+    size_t results;
+} dgram_demand_t;
+
+static inline bool dgram_batch_may_take(const dgram_batch_t *batch, dgram_demand_t demand)
+{
+    return batch->entries.bytes + DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes <=
+               DGRAM_BATCH_BYTES &&
+           batch->fetched_bytes + demand.fetched_bytes <= DGRAM_BATCH_BYTES;
+}
+
+/* Whether it may, and has the memory already. */
+static inline bool dgram_batch_has_room(const dgram_batch_t *batch, dgram_demand_t demand)
+{
+    return batch->entries.bytes + DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes <=
+               batch->entries.capacity &&
+           batch->results.bytes + demand.results * sizeof(dgram_result_t) <=
+               batch->results.capacity &&
+           dgram_batch_may_take(batch, demand);
+}
+
+/* Makes room for an entry that the batch may take. False for want of memory. */
+bool dgram_batch_grow(dgram_batch_t *batch, dgram_pool_t *pool, dgram_demand_t demand);
+void dgram_batch_free(dgram_batch_t *batch, dgram_pool_t *pool);
+
+/* There must be room. Returns where the caller is to write the operands. */
+static inline uint8_t *dgram_batch_add(dgram_batch_t *batch, dgram_entry_t entry,
+                                       size_t operand_bytes)
+{
+    uint8_t *head = batch->entries.start + batch->entries.bytes;
+    batch->entries.bytes += DGRAM_ENTRY_HEAD_BYTES + operand_bytes;
+    batch->entry_count++;
+    uint32_t what = (uint32_t)entry.count << 16 | (uint32_t)entry.element << 8 | entry.action;
+    return dgram_write(dgram_write(head, entry.address, 8), what, 4);
+}
+
+/* Says where the next fetched bytes belong. There must be room. */
+static inline void dgram_batch_expect(dgram_batch_t *batch, dgram_result_t result)
+{
+    memcpy(batch->results.start + batch->results.bytes, &result, sizeof result);
+    batch->results.bytes += sizeof result;
+    batch->fetched_bytes += result.bytes;
+}
+
+/* Takes `fetched_bytes` to where they belong. */
+void dgram_batch_deliver(const dgram_batch_t *batch, const uint8_t *fetched);
+
+/* As memcpy(), but a word is one load and one store, with no call. */
+static inline void dgram_copy(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (bytes == sizeof(uint64_t)) {
+        memcpy(to, from, sizeof(uint64_t));
+    } else if (bytes == sizeof(uint32_t)) {
+        memcpy(to, from, sizeof(uint32_t));
+    } else {
+        memcpy(to, from, bytes);
+    }
+}
+
+#endif
