@@ -5,7 +5,7 @@
 
 local dgram = Proto("dgram", "Open MPI dgram transport")
 
-local VERSION = 1
+local VERSION = 2
 local HEADER_BYTES = 24
 local ACK_FIXED_BYTES = 27
 local RANGE_BYTES = 8
