@@ -73,7 +73,7 @@ check "puts and gets, 3 hosts of 2 ranks, 1% loss" --hosts 3 --loss 1 -- \
     beside_shared_memory serves 6 put_get modes small_groups
 check "puts and gets without shared memory" -- serves 3 put_get one_window small_groups
 check "epochs, ranges and attachments" -- \
-    serves 3 window_rules epochs ranges uneven attachments unflushed never_freed
+    serves 3 window_rules epochs ranges uneven attachments unflushed own_memory never_freed
 check "every reduction on every type" -- serves 2 reductions every_type long_arrays
 check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once

@@ -150,6 +150,27 @@ static void unflushed(void)
     window_close(&window);
 }
 
+/* MPI does not promise it, but mpi4py's tests free the result's buffer before they synchronise. */
+static void at_once_on_itself(window_t *window)
+{
+    const int32_t ones[KIB] = {1};
+    int32_t seen[KIB] = {0};
+    MPI_Aint at = window_at(window, world_rank, 0);
+    MPI_Win_fence(0, window->win);
+    MPI_Put(ones, KIB, MPI_INT32_T, world_rank, at, KIB, MPI_INT32_T, window->win);
+    MPI_Fetch_and_op(ones, seen, MPI_INT32_T, world_rank, at, MPI_SUM, window->win);
+    REQUIRE(seen[0] == 1);
+    MPI_Get_accumulate(ones, KIB, MPI_INT32_T, seen, KIB, MPI_INT32_T, world_rank, at, KIB,
+                       MPI_INT32_T, MPI_SUM, window->win);
+    REQUIRE(seen[0] == 2);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window->win);
+}
+
+static void own_memory(void)
+{
+    for_each_flavour(4 * KIB, at_once_on_itself);
+}
+
 /* Programs do this, and MPI_Finalize() has to cope. */
 static void never_freed(void)
 {
@@ -174,13 +195,10 @@ static void beyond_the_attached(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"epochs", epochs},
-        {"ranges", ranges},
-        {"uneven", uneven},
-        {"attachments", attachments},
-        {"unflushed", unflushed},
-        {"never_freed", never_freed},
-        {"beyond_the_attached", beyond_the_attached},
+        {"epochs", epochs},           {"ranges", ranges},
+        {"uneven", uneven},           {"attachments", attachments},
+        {"unflushed", unflushed},     {"own_memory", own_memory},
+        {"never_freed", never_freed}, {"beyond_the_attached", beyond_the_attached},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

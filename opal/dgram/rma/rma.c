@@ -50,10 +50,9 @@ static void apply_batch_here(dgram_rma_t *rma, const dgram_region_t *region,
     }
 }
 
-static void apply_here(dgram_rma_t *rma, dgram_operation_t *operation)
+void dgram_rma_apply_here(dgram_rma_t *rma, dgram_operation_t *operation)
 {
     const dgram_region_t *region = dgram_regions_find(&rma->regions, operation->key);
-    dgram_list_append(&rma->completed, &operation->link);
     if (operation->tag == DGRAM_TAG_BATCH) {
         apply_batch_here(rma, region, operation);
         return;
@@ -83,7 +82,8 @@ dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operat
     }
     if (peer == NULL) {
         rma->under_way++;
-        apply_here(rma, operation);
+        dgram_rma_apply_here(rma, operation);
+        dgram_list_append(&rma->completed, &operation->link);
         return DGRAM_START_OK;
     }
     if (peer->state == DGRAM_PEER_FINISHED) {

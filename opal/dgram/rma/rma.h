@@ -60,6 +60,9 @@ void dgram_rma_destroy(dgram_rma_t *rma);
 /* A NULL peer is this process. An operation whose peer is lost later never completes. */
 dgram_start_t dgram_rma_start(dgram_rma_t *rma, dgram_peer_t *peer, dgram_operation_t *operation);
 
+/* Applies an operation to this process's own memory at once. It goes on no list. */
+void dgram_rma_apply_here(dgram_rma_t *rma, dgram_operation_t *operation);
+
 /* Moves the completed operations to the list `taken`, which makes room for as many more. */
 void dgram_rma_take_completed(dgram_rma_t *rma, dgram_list_t *taken);
 

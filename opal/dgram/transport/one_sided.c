@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Regions. What happens at every operation is in progress.c. */
+/* Regions. Operations on other processes start in progress.c. */
 #include "opal/dgram/transport/one_sided.h"
 
 #include "opal/dgram/transport/background.h"
@@ -57,6 +57,13 @@ bool dgram_transport_detach(dgram_transport_t *transport, dgram_region_t *region
     wait_while_lent(transport, region, range);
     dgram_background_unlock(transport);
     return range.bytes > 0;
+}
+
+void dgram_transport_apply_here(dgram_transport_t *transport, dgram_operation_t *operation)
+{
+    dgram_background_lock(transport);
+    dgram_rma_apply_here(&transport->rma, operation);
+    dgram_background_unlock(transport);
 }
 
 bool dgram_transport_depends_on(dgram_transport_t *transport, const dgram_peer_t *peer)

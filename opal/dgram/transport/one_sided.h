@@ -31,6 +31,9 @@ bool dgram_transport_detach(dgram_transport_t *transport, dgram_region_t *region
 dgram_start_t dgram_transport_start(dgram_transport_t *transport, dgram_peer_t *peer,
                                     dgram_operation_t *operation);
 
+/* As dgram_rma_apply_here(), and atomic with what others ask. */
+void dgram_transport_apply_here(dgram_transport_t *transport, dgram_operation_t *operation);
+
 /* As dgram_rma_depends_on(). Progress awaits such peers by itself. */
 bool dgram_transport_depends_on(dgram_transport_t *transport, const dgram_peer_t *peer);
 

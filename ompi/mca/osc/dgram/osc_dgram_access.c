@@ -57,6 +57,7 @@ static int start_general(ompi_win_t *win, int rank, osc_dgram_access_t access)
     int status = locate(window, rank, &access.remote, first, moves ? (size_t)span : 0);
     if (status == OMPI_SUCCESS && moves) {
         status = osc_dgram_cut(window, &window->targets[rank], &access);
+        osc_dgram_queue_end_access(&window->targets[rank]);
     }
     osc_dgram_leave();
     return status;
@@ -92,6 +93,7 @@ INLINED int start_small(ompi_win_t *win, int rank, osc_dgram_access_t access, si
     if (compares) {
         dgram_copy(operands + bytes, expected, bytes);
     }
+    osc_dgram_queue_end_access(&window->targets[rank]);
     osc_dgram_leave();
     return OMPI_SUCCESS;
 }

@@ -96,6 +96,7 @@ static int meet_targets(osc_dgram_window_t *window, ompi_communicator_t *comm, o
         osc_dgram_target_t *target = &window->targets[rank];
         target->part = parts[rank];
         target->endpoint = endpoint_of(comm, rank);
+        target->is_self = rank == ompi_comm_rank(comm);
         dgram_list_init(&target->line);
     }
     ompi_communicator_t *copy = NULL;

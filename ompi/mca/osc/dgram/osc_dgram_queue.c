@@ -2,6 +2,7 @@
 
 #include "ompi/mca/osc/dgram/osc_dgram_queue.h"
 
+#include "opal/dgram/transport/one_sided.h"
 #include "opal/runtime/opal_progress.h"
 
 #include <stdatomic.h>
@@ -40,26 +41,41 @@ void osc_dgram_queue_join(dgram_list_t *line, osc_dgram_place_t *place)
     advance(line);
 }
 
-static void on_completed(dgram_operation_t *operation)
+static void retire(osc_dgram_job_t *job)
 {
-    osc_dgram_job_t *job = DGRAM_CONTAINER(operation, osc_dgram_job_t, operation);
-    mca_btl_dgram_rdma_check(job->target->endpoint, operation);
-    OPAL_THREAD_LOCK(&osc_dgram_lock);
+    mca_btl_dgram_rdma_check(job->target->endpoint, &job->operation);
     dgram_list_remove(&job->at_target.link);
     dgram_list_remove(&job->in_window.link);
     advance(&job->target->line);
     advance(&job->window->line);
     dgram_batch_free(&job->batch, &pool);
     dgram_pool_put(&pool, job, sizeof *job);
+}
+
+static void on_completed(dgram_operation_t *operation)
+{
+    OPAL_THREAD_LOCK(&osc_dgram_lock);
+    retire(DGRAM_CONTAINER(operation, osc_dgram_job_t, operation));
     osc_dgram_leave();
 }
 
-static void close_batch(osc_dgram_target_t *target)
+static void close_job(osc_dgram_job_t *job)
 {
-    if (target->open_batch != NULL) {
-        dgram_list_remove(&target->open_batch->unsent_link);
-        dgram_list_append(&closed_jobs, &target->open_batch->unsent_link);
-        target->open_batch = NULL;
+    dgram_list_remove(&job->unsent_link);
+    if (job->target->is_self) {
+        dgram_transport_apply_here(mca_btl_dgram_transport, &job->operation);
+        retire(job);
+    } else {
+        dgram_list_append(&closed_jobs, &job->unsent_link);
+    }
+}
+
+void osc_dgram_queue_close_batch(osc_dgram_target_t *target)
+{
+    osc_dgram_job_t *job = target->open_batch;
+    target->open_batch = NULL;
+    if (job != NULL) {
+        close_job(job);
     }
 }
 
@@ -81,7 +97,7 @@ static void send_closed(void)
 void osc_dgram_queue_send(void)
 {
     DGRAM_LIST_FOREACH (link, &open_jobs) {
-        close_batch(job_of(link)->target);
+        osc_dgram_queue_close_batch(job_of(link)->target);
     }
     send_closed();
 }
@@ -123,7 +139,7 @@ static void keep_to_budget(void)
 }
 
 static osc_dgram_job_t *make_job(osc_dgram_window_t *window, osc_dgram_target_t *target,
-                                 dgram_rma_tag_t tag, dgram_list_t *unsent)
+                                 dgram_rma_tag_t tag)
 {
     osc_dgram_job_t *job = dgram_pool_get(&pool, sizeof *job);
     if (job == NULL) {
@@ -137,7 +153,7 @@ static osc_dgram_job_t *make_job(osc_dgram_window_t *window, osc_dgram_target_t 
                              .target = target};
     dgram_list_append(&window->line, &job->in_window.link);
     dgram_list_append(&target->line, &job->at_target.link);
-    dgram_list_append(unsent, &job->unsent_link);
+    dgram_list_append(&open_jobs, &job->unsent_link);
     atomic_store_explicit(&any_unsent, true, memory_order_relaxed);
     return job;
 }
@@ -147,11 +163,11 @@ dgram_batch_t *osc_dgram_queue_make_room(osc_dgram_window_t *window, osc_dgram_t
 {
     keep_to_budget();
     if (target->open_batch != NULL && !dgram_batch_may_take(&target->open_batch->batch, demand)) {
-        close_batch(target);
+        osc_dgram_queue_close_batch(target);
         send_closed();
     }
     if (target->open_batch == NULL) {
-        target->open_batch = make_job(window, target, DGRAM_TAG_BATCH, &open_jobs);
+        target->open_batch = make_job(window, target, DGRAM_TAG_BATCH);
     }
     osc_dgram_job_t *job = target->open_batch;
     return job != NULL && dgram_batch_grow(&job->batch, &pool, demand) ? &job->batch : NULL;
@@ -161,12 +177,13 @@ bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *ta
                               dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local)
 {
     keep_to_budget();
-    close_batch(target);
-    osc_dgram_job_t *job = make_job(window, target, tag, &closed_jobs);
+    osc_dgram_queue_close_batch(target);
+    osc_dgram_job_t *job = make_job(window, target, tag);
     if (job != NULL) {
         job->operation.address = address;
         job->operation.local = local.base;
         job->operation.bytes = local.bytes;
+        close_job(job);
     }
     send_closed();
     return job != NULL;

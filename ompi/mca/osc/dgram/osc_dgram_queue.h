@@ -46,6 +46,19 @@ osc_dgram_queue_batch(osc_dgram_window_t *window, osc_dgram_target_t *target, dg
                : osc_dgram_queue_make_room(window, target, demand);
 }
 
+void osc_dgram_queue_close_batch(osc_dgram_target_t *target);
+
+/*
+ * Call it after each access. One to this process takes effect before its call returns, as with any
+ * other component, and some programs count on that.
+ */
+static inline void osc_dgram_queue_end_access(osc_dgram_target_t *target)
+{
+    if (target->is_self) {
+        osc_dgram_queue_close_batch(target);
+    }
+}
+
 /* Starts a put or a get that works on `local` itself. False for want of memory. */
 bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *target,
                               dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local);

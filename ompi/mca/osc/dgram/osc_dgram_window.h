@@ -23,6 +23,7 @@ typedef struct osc_dgram_part {
 typedef struct osc_dgram_target {
     osc_dgram_part_t part;
     const mca_btl_dgram_endpoint_t *endpoint;
+    bool is_self;
     uint64_t admitted_in; /* the epoch in which osc/rdma last allowed access to it */
     struct osc_dgram_job *open_batch;
     dgram_list_t line; /* see osc_dgram_queue.h */
