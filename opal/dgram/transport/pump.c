@@ -84,7 +84,9 @@ static void arrived(dgram_channel_listener_t *listener, const dgram_arrival_t *a
 {
     dgram_port_t *port = DGRAM_CONTAINER(listener, dgram_port_t, listener);
     dgram_transport_t *transport = port->transport;
-    dgram_input(&transport->node, port->lane, arrival, arrival_time(port, arrival), transport->now);
+    /* A time from before the read, if we lost the core since, would shorten the round trip. */
+    dgram_time_t now = dgram_update_time(transport);
+    dgram_input(&transport->node, port->lane, arrival, arrival_time(port, arrival), now);
     mark_used(transport, port->lane);
 }
 
