@@ -15,7 +15,6 @@
 
 /* A rendezvous costs a round trip, which is more than a copy of this much. */
 #define EAGER_BYTES (256 * DGRAM_KIB + 128)
-#define RENDEZVOUS_FIRST_BYTES DGRAM_KIB
 
 /* With ob1's header and ours, a fragment just fills a receive buffer that stays in the cache. */
 #define FRAGMENT_BYTES (256 * DGRAM_KIB - 64)
@@ -188,7 +187,8 @@ int mca_btl_dgram_progress(void)
 mca_btl_base_module_t mca_btl_dgram_module = {
     .btl_component = &mca_btl_dgram_component,
     .btl_eager_limit = EAGER_BYTES,
-    .btl_rndv_eager_limit = RENDEZVOUS_FIRST_BYTES,
+    /* A whole fragment keeps the link busy while the receive is being matched. */
+    .btl_rndv_eager_limit = FRAGMENT_BYTES,
     .btl_max_send_size = FRAGMENT_BYTES,
     .btl_exclusivity = EXCLUSIVITY,
     .btl_flags = MCA_BTL_FLAGS_SEND | MCA_BTL_FLAGS_SEND_INPLACE,
