@@ -76,6 +76,64 @@ static void incast_fills_the_port_with_few_drops(void)
     SIM_AT_MOST(sim_network.port_drops, packets / 50);
 }
 
+/* How much of a gigabit port a stream towards host 0 uses, in percent. */
+static uint64_t use_of_gigabit_port(uint64_t bytes, void (*meanwhile)(void))
+{
+    dgram_time_t start = sim_now();
+    sim_bulk(1, 0, bytes);
+    while (!sim_traffic_done() && sim_now() - start < 10 * DGRAM_SECOND) {
+        sim_run_for(100 * DGRAM_US);
+        if (meanwhile != NULL) {
+            meanwhile();
+        }
+    }
+    return 100 * bytes * 8 / (sim_now() - start);
+}
+
+static void add_hosts_behind_gigabit_port(size_t buffer_bytes)
+{
+    sim_host_config_t config = sim_host_defaults();
+    sim_hosts_add(2, &config);
+    sim_host(0)->config.card[0].megabits = 1000;
+    sim_host(0)->config.card[0].buffer_bytes = buffer_bytes;
+    sim_connect(0, 1);
+}
+
+static void a_long_path_with_a_shallow_queue_is_filled(void)
+{
+    sim_network.delay = DGRAM_MS;
+    add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
+    uint64_t use = use_of_gigabit_port(16 * DGRAM_MIB, NULL);
+    SIM_REPORT("%" PRIu64 "%% of a long path is used", use);
+    SIM_AT_MOST(70, use);
+}
+
+static void a_route_that_gets_longer_is_filled_again(void)
+{
+    add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
+    (void)use_of_gigabit_port(4 * DGRAM_MIB, NULL);
+    sim_network.delay = 500 * DGRAM_US;
+    sim_run_for(12 * DGRAM_SECOND);
+    uint64_t use = use_of_gigabit_port(16 * DGRAM_MIB, NULL);
+    SIM_REPORT("%" PRIu64 "%% of the longer route is used", use);
+    SIM_AT_MOST(70, use);
+}
+
+/* Slowly enough that no packet overtakes another by much. */
+static void let_delay_wander(void)
+{
+    dgram_time_t next = sim_network.delay + sim_between(0, 160 * DGRAM_US);
+    sim_network.delay = dgram_clamp(dgram_excess(next, 80 * DGRAM_US), 50 * DGRAM_US, DGRAM_MS);
+}
+
+static void jitter_is_not_taken_for_a_queue(void)
+{
+    add_hosts_behind_gigabit_port(256 * DGRAM_KIB);
+    uint64_t use = use_of_gigabit_port(32 * DGRAM_MIB, let_delay_wander);
+    SIM_REPORT("%" PRIu64 "%% of a path with jitter is used", use);
+    SIM_AT_MOST(80, use);
+}
+
 /* The receiver is slow to read, as when ranks share a core. */
 static void senders_share_a_small_socket_buffer(void)
 {
@@ -163,6 +221,9 @@ const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(two_equal_rails_are_nearly_twice_as_fast, 8),
     SIM_SCENARIO(a_slow_rail_slows_nothing, 30),
     SIM_SCENARIO(incast_fills_the_port_with_few_drops, 5),
+    SIM_SCENARIO(a_long_path_with_a_shallow_queue_is_filled, 3),
+    SIM_SCENARIO(a_route_that_gets_longer_is_filled_again, 3),
+    SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 8),
     SIM_SCENARIO(senders_share_a_small_socket_buffer, 5),
     SIM_SCENARIO(a_clean_link_has_no_resends_however_late_hosts_poll, 30),
     SIM_SCENARIO(replies_carry_the_acks_of_a_ping_pong, 5),

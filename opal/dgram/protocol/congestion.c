@@ -15,13 +15,23 @@
 #define SLOW_START_QUEUEING (2 * DGRAM_MS)
 
 #define CUT_TO_PERCENT 60
+#define LARGE_CUT_TO_PERCENT 70
 #define YIELD_TO_PERCENT 75
 #define YIELD_AT_PERCENT 50
 #define DEEP_QUEUE_FACTOR 8
 #define SHORT_ROUND_TRIP (100 * DGRAM_US)
-#define YIELDS_IN_VAIN 6
+#define YIELDS_IN_VAIN 7
 #define COMPETING_SPELL (2 * DGRAM_SECOND)
 #define CROWDED_SPELL (100 * DGRAM_MS)
+
+/* A larger window overflows too seldom for yielding to be worth its risk of mistaking jitter. */
+#define SMALL_WINDOW_BYTES (128 * DGRAM_KIB)
+
+/* On a shorter path a window is only a few trains, and ACKs space those out. */
+#define PACED_ROUND_TRIP (150 * DGRAM_US)
+#define PACE_PERCENT 125
+#define BURSTS_PER_WINDOW 8
+#define BURST_MIN_PACKETS 8
 
 #define CLEAR_LINK_GROWTH_DIVISOR 16
 #define RANDOM_LOSS_WEIGHT 2
@@ -88,15 +98,18 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
 {
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     bool queued = is_queue(rtt, queueing);
-    if (queued && queue_is_deep(congestion, rtt) && now >= congestion->competing_until &&
+    /* A window that is not being filled has not been tested, and fills no queue. */
+    bool filled = HEADROOM * (uint64_t)in_flight >= congestion->window;
+    if (filled && queued && queue_is_deep(congestion, rtt) && now >= congestion->competing_until &&
         queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100) {
         yield(congestion, rtt, now);
         return;
     }
     congestion->yields = 0;
-    congestion->slow_start &= queueing < dgram_max(SLOW_START_QUEUEING, rtt->least);
-    /* A window that is not being filled has not been tested. */
-    if (HEADROOM * (uint64_t)in_flight >= congestion->window) {
+    /* One late ACK is no reason to grow slowly for ever after. */
+    dgram_time_t lasting = dgram_min(queueing, dgram_excess(rtt->smoothed, rtt->least));
+    congestion->slow_start &= lasting < dgram_max(SLOW_START_QUEUEING, rtt->least);
+    if (filled) {
         resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
     }
 }
@@ -110,14 +123,42 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
         return;
     }
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
-    if (is_queue(rtt, queueing)) {
+    bool queued = is_queue(rtt, queueing);
+    bool small = congestion->window <= SMALL_WINDOW_BYTES;
+    if (queued && small) {
         congestion->overflow_delay = (uint32_t)queueing;
-        cut(congestion, CUT_TO_PERCENT, now);
-    } else if (run->packets >= OVERFLOW_PACKETS ||
-               RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
-        cut(congestion, CUT_TO_PERCENT, now);
+    }
+    if (queued || run->packets >= OVERFLOW_PACKETS ||
+        RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
+        cut(congestion, small ? CUT_TO_PERCENT : LARGE_CUT_TO_PERCENT, now);
     } else {
         resize(congestion, congestion->window - RANDOM_LOSS_WEIGHT * bytes);
+    }
+}
+
+/* Pacing delays a message, which is no use until some queue has been found to fill. */
+static bool paced(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+{
+    return !congestion->slow_start && rtt->least >= PACED_ROUND_TRIP;
+}
+
+uint64_t dgram_congestion_burst(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                                uint32_t packet_bytes, dgram_time_t now)
+{
+    if (!paced(congestion, rtt)) {
+        return UINT64_MAX;
+    }
+    uint64_t packets = congestion->window / BURSTS_PER_WINDOW / packet_bytes;
+    return now < congestion->paced_at ? 0 : dgram_max(packets, BURST_MIN_PACKETS) * packet_bytes;
+}
+
+void dgram_congestion_sent(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, size_t bytes,
+                           dgram_time_t now)
+{
+    if (paced(congestion, rtt)) {
+        dgram_time_t spell = rtt->smoothed * bytes * 100 / PACE_PERCENT / congestion->window;
+        /* A train that is late, by up to its own spell, does not put off the next. */
+        congestion->paced_at = dgram_max(congestion->paced_at + spell, now);
     }
 }
 

@@ -4,12 +4,15 @@
  * A path's congestion window, in bytes of payload.
  *
  * Delay tells the two kinds of loss apart. A loss behind a queue is an overflow, and cuts the
- * window as TCP's is cut. The queue's depth is remembered, and if it is deep the window yields as
- * the delay nears it, before anything is dropped. If yielding does not drain the queue, a flow that
- * ignores delay is filling it, and for a while the window behaves just as that flow's does.
+ * window as TCP's is cut. If even a small window overflows a deep queue, the depth is remembered,
+ * and the window yields as the delay nears it, before anything is dropped. If yielding does not
+ * drain the queue, a flow that ignores delay is filling it, and for a while the window behaves just
+ * as that flow's does.
  *
  * A loss with no queue costs the window only twice its size, against growth of a sixteenth per
  * round trip, so a link that drops up to 3% at random is kept full.
+ *
+ * A long path's window may be far more than its queue holds, so it is spread over the round trip.
  */
 #ifndef DGRAM_CONGESTION_H
 #define DGRAM_CONGESTION_H
@@ -23,6 +26,7 @@ typedef struct dgram_congestion {
     uint32_t overflow_delay; /* the queueing at the last overflow; 0 if there was none */
     dgram_time_t cut_at;     /* what was sent before it causes no further cut */
     dgram_time_t competing_until;
+    dgram_time_t paced_at; /* when the next train may leave */
     uint32_t window_before_yields;
     uint8_t yields; /* in this spell of high delay */
     bool slow_start;
@@ -35,6 +39,12 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
                             uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now);
 void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
                            const dgram_run_t *run, dgram_time_t now);
+
+/* The most that pacing lets a train carry now. */
+uint64_t dgram_congestion_burst(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
+                                uint32_t packet_bytes, dgram_time_t now);
+void dgram_congestion_sent(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, size_t bytes,
+                           dgram_time_t now);
 
 /* The pause between packets that a window of less than one packet stands for; otherwise 0. */
 dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,

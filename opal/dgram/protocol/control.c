@@ -129,16 +129,16 @@ static bool send_probe(dgram_peer_t *peer, dgram_path_t *path, uint8_t which, dg
 
 static bool send_reply(dgram_peer_t *peer, dgram_path_t *path, dgram_channel_kind_t channel)
 {
-    if (path->echo[channel].bytes == 0) {
+    if (path->echo_bytes[channel] == 0) {
         return true;
     }
     draft_t draft = begin(peer, path, channel);
     if (draft.start == NULL) {
         return false;
     }
-    finish(&draft, write_probe(&draft, DGRAM_PACKET_PROBE_REPLY, path->echo[channel].time,
-                               path->echo[channel].bytes));
-    path->echo[channel].bytes = 0;
+    finish(&draft, write_probe(&draft, DGRAM_PACKET_PROBE_REPLY, path->echo_time[channel],
+                               path->echo_bytes[channel]));
+    path->echo_bytes[channel] = 0;
     return true;
 }
 

@@ -52,9 +52,9 @@ static void owe_reply(const packet_t *packet, dgram_path_t *path, const dgram_pr
         path->destination[channel] = link->resolve(link, packet->lane.rail, address);
     }
     path->seen |= DGRAM_SEEN_PROBE;
-    path->echo[channel].time = packet->header.number;
-    path->echo[channel].bytes =
-        (uint16_t)dgram_clamp(packet->length, path->echo[channel].bytes, UINT16_MAX);
+    path->echo_time[channel] = packet->header.number;
+    path->echo_bytes[channel] =
+        (uint16_t)dgram_clamp(packet->length, path->echo_bytes[channel], UINT16_MAX);
 }
 
 static void take_reply(const packet_t *packet, dgram_peer_t *peer, dgram_path_t *path,
@@ -62,7 +62,7 @@ static void take_reply(const packet_t *packet, dgram_peer_t *peer, dgram_path_t 
 {
     if (path->rtt.least == 0) {
         uint32_t elapsed_us = (uint32_t)(packet->now / DGRAM_US) - packet->header.number;
-        dgram_rtt_sample(&path->rtt, elapsed_us * DGRAM_US);
+        dgram_rtt_sample(&path->rtt, elapsed_us * DGRAM_US, packet->now);
     }
     uint8_t seen = reply_flag(packet->lane.channel);
     if (packet->lane.channel == DGRAM_DATA_CHANNEL) {

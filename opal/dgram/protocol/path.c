@@ -48,7 +48,7 @@ dgram_time_t dgram_path_paced_at(const dgram_path_t *path)
 {
     dgram_time_t pause =
         dgram_congestion_pause(&path->congestion, &path->rtt, dgram_path_payload_bytes(path));
-    return pause == 0 ? 0 : path->flight.last_sent_at + pause;
+    return pause == 0 ? path->congestion.paced_at : path->flight.last_sent_at + pause;
 }
 
 size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,
@@ -63,6 +63,10 @@ size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t 
                               socket_room / packet_cost * payload);
     if (flight->packets == 0) {
         room = now >= dgram_path_paced_at(path) ? dgram_max(room, payload) : 0;
+    }
+    if (wanted > payload) {
+        wanted = dgram_min(
+            wanted, dgram_congestion_burst(&path->congestion, &path->rtt, (uint32_t)payload, now));
     }
     if (wanted <= room) {
         return wanted;
@@ -92,6 +96,7 @@ uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *
     if (path->flight.packets == packets) {
         path->gauge.counted_to = now;
     }
+    dgram_congestion_sent(&path->congestion, &path->rtt, bytes, now);
     path->unprompted_bytes =
         (uint32_t)dgram_min(path->unprompted_bytes + bytes, path->flight.bytes);
     path->unprompted_packets =

@@ -49,20 +49,17 @@ typedef struct dgram_path {
     bool error_is_remote;
     int error; /* the last that the fabric or the network gave since an answer, or 0 */
     dgram_destination_t destination[DGRAM_CHANNEL_KINDS];
-    struct {
-        uint32_t time;
-        uint16_t bytes; /* 0 if no reply is owed */
-    } echo[DGRAM_CHANNEL_KINDS];
-    uint32_t socket_bytes;     /* our share of the peer's socket */
-    uint32_t unprompted_bytes; /* sent since a prompt ACK was last asked for */
+    uint32_t echo_time[DGRAM_CHANNEL_KINDS];
+    uint16_t echo_bytes[DGRAM_CHANNEL_KINDS]; /* 0 if no reply is owed */
+    uint32_t socket_bytes;                    /* our share of the peer's socket */
+    uint32_t unprompted_bytes;                /* sent since a prompt ACK was last asked for */
     uint32_t unprompted_packets;
-    uint32_t
-        lateness; /* nanoseconds by which ACKs have lately been late, as when ranks share cores */
+    uint32_t lateness; /* of recent ACKs, in nanoseconds, as when ranks share cores */
+    dgram_rtt_t rtt;
     dgram_time_t attempt_at;  /* of the last round of probes, or the first of the pings */
     dgram_time_t alert_until; /* loss was seen lately, so timers are tight */
     dgram_flight_t flight;
     dgram_receipts_t receipts;
-    dgram_rtt_t rtt;
     dgram_congestion_t congestion;
     dgram_mtu_t mtu;
     dgram_gauge_t gauge;
@@ -75,7 +72,7 @@ void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_
 size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,
                          uint64_t wanted, dgram_time_t now);
 
-/* When a window of less than one packet next admits one; 0 for a larger window. */
+/* When pacing, or a window of less than one packet, next admits a train. */
 dgram_time_t dgram_path_paced_at(const dgram_path_t *path);
 
 /* Counts a train just added to the flight, and returns the ACK flags for its last packet. */

@@ -81,7 +81,7 @@ static void sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_
 {
     dgram_time_t held = ack->delay_us * DGRAM_US;
     if (sent_at != 0 && ack->delay_us != DGRAM_ACK_DELAY_UNKNOWN && arrived_at > sent_at + held) {
-        dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held);
+        dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held, arrived_at);
     }
 }
 

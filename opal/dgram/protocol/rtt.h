@@ -6,25 +6,33 @@
 
 #include "opal/dgram/util/units.h"
 
+/* A route can get longer, and its old least round trip would then look like a queue. */
+#define DGRAM_RTT_LEAST_LIFETIME_SECONDS 10
+
 typedef struct dgram_rtt {
     uint32_t least;
     uint32_t latest;
     uint32_t smoothed;
     uint32_t deviation;
+    uint32_t least_at_second;
 } dgram_rtt_t;
 
-static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample)
+static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample, dgram_time_t now)
 {
     sample = dgram_clamp(sample, DGRAM_US, DGRAM_SECOND);
     uint32_t value = (uint32_t)sample;
+    uint32_t second = (uint32_t)(now / DGRAM_SECOND);
     if (rtt->least == 0) {
-        *rtt = (dgram_rtt_t){value, value, value, value / 2};
+        *rtt = (dgram_rtt_t){value, value, value, value / 2, second};
         return;
     }
     dgram_time_t error = dgram_max(sample, rtt->smoothed) - dgram_min(sample, rtt->smoothed);
     rtt->deviation = (uint32_t)((3 * (dgram_time_t)rtt->deviation + error) / 4);
     rtt->smoothed = (uint32_t)((7 * (dgram_time_t)rtt->smoothed + sample) / 8);
-    rtt->least = (uint32_t)dgram_min(rtt->least, sample);
+    if (value <= rtt->least || second - rtt->least_at_second > DGRAM_RTT_LEAST_LIFETIME_SECONDS) {
+        rtt->least = value;
+        rtt->least_at_second = second;
+    }
     rtt->latest = value;
 }
 
