@@ -20,6 +20,10 @@
 #define WRITE_SPELL (40 * DGRAM_US)
 #define READ_ROUNDS_MAX 16
 
+/* A caller that tests between pieces of work gains much from a pause that a waiter hardly feels. */
+#define LULL_PER_PAUSE 32
+#define PAUSE_MAX (2 * DGRAM_US)
+
 /* What is read beyond this would push the rest out of the cache before its delivery. */
 #define READ_AHEAD_BYTES (64 * DGRAM_KIB)
 
@@ -40,6 +44,7 @@ static void mark_used(dgram_transport_t *transport, dgram_lane_t lane)
     uint32_t data_port = DATA_PORTS & UINT32_C(1) << index_of(lane);
     transport->used |= data_port;
     transport->hot |= data_port;
+    transport->used_at = transport->now;
 }
 
 static uint8_t *reserve(dgram_link_t *link, dgram_lane_t lane)
@@ -200,6 +205,11 @@ static void after_reading(dgram_transport_t *transport)
 size_t dgram_pump_read(dgram_transport_t *transport)
 {
     dgram_time_t now = transport->now;
+    dgram_time_t pause = dgram_min((now - transport->used_at) / LULL_PER_PAUSE, PAUSE_MAX);
+    if (now - transport->read_at < pause) {
+        return 0;
+    }
+    transport->read_at = now;
     bool timer_due = now >= dgram_timers_next(&transport->node.timers);
     bool ack_expected = timer_due || now - transport->node.prompted_at < PROMPT_WAIT;
     uint32_t ports = transport->hot | transport->busy | (ack_expected ? transport->hot << 1 : 0);

@@ -62,6 +62,8 @@ struct dgram_transport {
     uint32_t busy;
     unsigned port_count;
     unsigned next_cold;
+    dgram_time_t used_at;
+    dgram_time_t read_at;
     dgram_time_t cold_at;
     dgram_time_t renew_at;
 
