@@ -146,6 +146,8 @@ def _target_jobs() -> list[Job]:
         Job("target/clean", clean, seconds=0.2, peers=ALL_PEERS),
         Job("target/wire", wire, "--wire", seconds=0.4, peers=ALL_PEERS),
         Job("target/loss", lossy, "--loss 1", seconds=0.8, peers=ALL_PEERS),
+        # The lab's rule runs on the sender's core, so this is the most that a lossy stream can be.
+        Job("target/no-loss", [stream(MIB)], "--loss 0", seconds=0.8),
         Job("target/incast", incast, "--wire", 8, "incast", 1, peers=("dgram", "tcp", "tcp-reno")),
         Job("target/lammps", lammps, "--loss 1", scenario="lammps", patience=30),
     ]
