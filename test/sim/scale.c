@@ -11,6 +11,9 @@
 #define MANY_PEERS 4096
 #define FEW_PEERS 256
 
+/* What the simulator leaves out: two IPv4 destinations, and the BTL's endpoint with its label. */
+#define UNSIMULATED_PEER_BYTES (2 * 48 + 80)
+
 static uint64_t work; /* basic blocks of the protocol that host 0 has run */
 
 void __sanitizer_cov_trace_pc(void);
@@ -154,9 +157,9 @@ static void an_idle_peer_takes_at_most_a_kibibyte(void)
 {
     size_t bytes =
         (memory_with_idle(MANY_PEERS) - memory_with_idle(FEW_PEERS)) / (MANY_PEERS - FEW_PEERS);
-    SIM_REPORT("an idle peer takes %zu bytes", bytes);
+    SIM_REPORT("an idle peer takes %zu bytes in the protocol", bytes);
     SIM_AT_MOST(sizeof(dgram_peer_t), bytes);
-    SIM_AT_MOST(bytes, DGRAM_KIB);
+    SIM_AT_MOST(bytes + UNSIMULATED_PEER_BYTES, DGRAM_KIB);
 }
 
 int main(int argc, char **argv)

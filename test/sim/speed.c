@@ -208,7 +208,7 @@ static void order_holds_while_one_message_is_passed_by_over_65536(void)
     sim_settle(DGRAM_SECOND);
     sim_small(0, 1, 1); /* renews the credit, after the pause */
     sim_run_for(10 * DGRAM_MS);
-    held_offset = sim_peer(sim_host(0), sim_host(1))->outbound[DGRAM_STREAM_MESSAGES].end;
+    held_offset = sim_peer(sim_host(0), sim_host(1))->messages.outbound.end;
     sim_network.cut = carries_held_offset;
     sim_small(0, 1, 70000);
     sim_run_for(500 * DGRAM_MS);

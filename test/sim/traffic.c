@@ -56,7 +56,7 @@ static bool send_at_once(sim_flow_t *flow, const dgram_outgoing_t *message)
     }
     dgram_peer_send(flow->peer, DGRAM_STREAM_MESSAGES, message, NULL);
     dgram_output_peer(flow->peer, sim_now());
-    const dgram_outbound_t *outbound = &flow->peer->outbound[DGRAM_STREAM_MESSAGES];
+    const dgram_outbound_t *outbound = &flow->peer->messages.outbound;
     SIM_CHECK(outbound->sent == outbound->end);
     flow->finished++;
     return true;

@@ -32,8 +32,9 @@ void open_end(end_t *end)
     dgram_node_init(&end->node, &(dgram_node_config_t){.peer_timeout = DGRAM_SECOND}, NULL);
     dgram_rma_init(&end->rma, &end->node);
     end->peer = dgram_peer_get(&end->node, 1, 1);
-    end->peer->outbound[STREAM].limit += AMPLE_CREDIT;
-    end->peer->inbound[STREAM].granted += AMPLE_CREDIT;
+    (void)dgram_peer_open_stream(end->peer, STREAM);
+    dgram_peer_outbound(end->peer, STREAM)->limit += AMPLE_CREDIT;
+    dgram_peer_inbound(end->peer, STREAM)->granted += AMPLE_CREDIT;
 }
 
 void close_end(end_t *end)
@@ -44,7 +45,7 @@ void close_end(end_t *end)
 
 void carry(end_t *from, end_t *to)
 {
-    dgram_outbound_t *outbound = &from->peer->outbound[STREAM];
+    dgram_outbound_t *outbound = dgram_peer_outbound(from->peer, STREAM);
     dgram_inbound_context_t context = {&to->node.receive_pool, &to->node.inbox[STREAM], to->peer,
                                        STREAM};
     size_t length = outbound->end - outbound->sent;
@@ -53,7 +54,8 @@ void carry(end_t *from, end_t *to)
         dgram_outbound_read(outbound, outbound->sent, bytes, length);
     }
     for (int copy = 0; copy < 2 && !dgram_peer_lost(to->peer); copy++) {
-        dgram_inbound_take(&to->peer->inbound[STREAM], &context, outbound->sent, bytes, length);
+        dgram_inbound_take(dgram_peer_inbound(to->peer, STREAM), &context, outbound->sent, bytes,
+                           length);
     }
     free(bytes);
     dgram_outbound_mark_sent(outbound, outbound->end, &from->node.finished[STREAM]);
@@ -62,7 +64,7 @@ void carry(end_t *from, end_t *to)
 
 void acknowledge(end_t *end)
 {
-    dgram_outbound_t *outbound = &end->peer->outbound[STREAM];
+    dgram_outbound_t *outbound = dgram_peer_outbound(end->peer, STREAM);
     dgram_outbound_mark_acked(outbound, &end->node.send_pool, outbound->sent,
                               &end->node.finished[STREAM]);
     dgram_rma_serve(&end->rma);

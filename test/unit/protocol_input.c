@@ -75,9 +75,10 @@ static rig_packet_t ack_ahead_by(uint64_t bytes, uint32_t packets)
 {
     const dgram_peer_t *peer = rig_receiver->peer;
     uint32_t newest = peer->favourite->flight.next_number - 1 + packets;
-    dgram_ack_t ack = {.range_count = 1,
-                       .stream = {{peer->outbound[0].sent}, {peer->outbound[1].sent + bytes}},
-                       .range = {{newest, newest}}};
+    dgram_ack_t ack = {
+        .range_count = 1,
+        .stream = {{peer->messages.outbound.sent}, {peer->one_sided->outbound.sent + bytes}},
+        .range = {{newest, newest}}};
     dgram_header_t header = header_of_kind(DGRAM_PACKET_ACK);
     rig_packet_t packet = {.lane.channel = DGRAM_PRIORITY_CHANNEL};
     uint8_t *end = dgram_ack_write(dgram_header_write(packet.bytes, &header), &ack);
@@ -185,7 +186,7 @@ CASE(data_beyond_the_credit_is_dropped_and_not_acknowledged)
 {
     rig_packet_t packet = good_data();
     dgram_header_t header = rig_header(&packet);
-    uint64_t granted = rig_receiver->peer->inbound[DGRAM_STREAM_MESSAGES].granted;
+    uint64_t granted = rig_receiver->peer->messages.inbound.granted;
     header.offset = granted - (packet.length - DGRAM_HEADER_BYTES) + 1;
     packet = with_header(packet, header);
     expect_dropped(&packet);

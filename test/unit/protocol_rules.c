@@ -185,7 +185,7 @@ static void cross_both_wraps(void)
     rig_run(DGRAM_SECOND);
     assert_int_equal(rig_consume(rig_receiver), 1);
     assert_true(rig_sender->peer->favourite->flight.largest_acked < DGRAM_FIRST_PACKET);
-    assert_true(rig_sender->peer->outbound[DGRAM_STREAM_MESSAGES].acked >> 48 == 1);
+    assert_true(rig_sender->peer->messages.outbound.acked >> 48 == 1);
 }
 
 static void expect_assertion(void (*violate)(dgram_peer_t *peer))
@@ -204,21 +204,21 @@ static void expect_assertion(void (*violate)(dgram_peer_t *peer))
 
 static void send_beyond_the_credit(dgram_peer_t *peer)
 {
-    dgram_outbound_t *outbound = &peer->outbound[DGRAM_STREAM_MESSAGES];
+    dgram_outbound_t *outbound = &peer->messages.outbound;
     outbound->end = outbound->limit + 1;
     dgram_outbound_mark_sent(outbound, outbound->end, peer->node->finished);
 }
 
 static void receive_beyond_the_credit(dgram_peer_t *peer)
 {
-    dgram_inbound_t *inbound = &peer->inbound[DGRAM_STREAM_MESSAGES];
+    dgram_inbound_t *inbound = &peer->messages.inbound;
     inbound->received = inbound->granted + 1;
     (void)dgram_inbound_owes_credit(inbound, DGRAM_MIB);
 }
 
 static void acknowledge_an_unsent_byte(dgram_peer_t *peer)
 {
-    dgram_outbound_t *outbound = &peer->outbound[DGRAM_STREAM_MESSAGES];
+    dgram_outbound_t *outbound = &peer->messages.outbound;
     dgram_outbound_mark_acked(outbound, &peer->node->send_pool, outbound->sent + 1,
                               peer->node->finished);
 }

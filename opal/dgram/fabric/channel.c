@@ -113,7 +113,7 @@ static ssize_t post_send(dgram_channel_t *channel, dgram_operation_t *send, uint
         .msg_iov = &(struct iovec){send->packet - prefix, prefix + send->length},
         .desc = &channel->descriptor,
         .iov_count = 1,
-        .addr = channel->rail->destinations.entry[send->destination].fi_addr,
+        .addr = channel->rail->destinations.fi_addr[send->destination],
         .context = &send->context,
     };
     return fi_sendmsg(channel->endpoint, &message, channel->post_flags | flags);

@@ -117,7 +117,7 @@ dgram_destination_t dgram_rail_resolve(dgram_rail_t *rail, const dgram_address_t
     _Alignas(uint64_t) uint8_t name[DGRAM_ADDRESS_MAX_BYTES];
     memcpy(name, address->bytes, address->length);
     fi_addr_t fi_addr = FI_ADDR_NOTAVAIL;
-    if (!dgram_destinations_reserve(&rail->destinations) ||
+    if (!dgram_destinations_reserve(&rail->destinations, address->length) ||
         fi_av_insert(rail->av, name, 1, &fi_addr, 0, NULL) != 1) {
         return DGRAM_NO_DESTINATION;
     }
@@ -142,7 +142,8 @@ void dgram_rail_describe_destination(const dgram_rail_t *rail, dgram_destination
                                      dgram_text_t *text)
 {
     if (destination < rail->destinations.count) {
-        dgram_rail_describe_address(rail, &rail->destinations.entry[destination].address, text);
+        dgram_address_t address = dgram_destinations_address(&rail->destinations, destination);
+        dgram_rail_describe_address(rail, &address, text);
     } else {
         dgram_text_add(text, "an unknown address");
     }

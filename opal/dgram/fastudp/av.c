@@ -18,11 +18,11 @@ static bool make_room(fastudp_av_t *av, size_t more)
         return true;
     }
     size_t room = 2 * av->count + more;
-    union fi_fastudp_address *entry = reallocarray(av->entry, room, sizeof *entry);
-    if (entry == NULL) {
+    uint8_t *entries = reallocarray(av->entries, room, av->entry_bytes);
+    if (entries == NULL) {
         return false;
     }
-    av->entry = entry;
+    av->entries = entries;
     av->room = room;
     return true;
 }
@@ -38,12 +38,13 @@ static int av_insert(struct fid_av *fid, const void *addresses, size_t count, fi
     if (!make_room(av, count)) {
         return -FI_ENOMEM;
     }
-    size_t stride = fastudp_address_bytes(av->family);
     size_t before = av->count;
     for (size_t i = 0; i < count; i++) {
-        union fi_fastudp_address *entry = &av->entry[av->count];
-        bool valid = fastudp_address_read(entry, (const uint8_t *)addresses + i * stride, stride) &&
-                     entry->any.sa_family == av->family && fastudp_address_port(entry) != 0;
+        const uint8_t *bytes = (const uint8_t *)addresses + i * av->entry_bytes;
+        union fi_fastudp_address address;
+        bool valid = fastudp_address_read(&address, bytes, av->entry_bytes) &&
+                     address.any.sa_family == av->family && fastudp_address_port(&address) != 0;
+        memcpy(av->entries + av->count * av->entry_bytes, bytes, av->entry_bytes);
         if (indices != NULL) {
             indices[i] = valid ? av->count : FI_ADDR_NOTAVAIL;
         }
@@ -58,10 +59,11 @@ static int av_remove(struct fid_av *fid, fi_addr_t *indices, size_t count, uint6
     (void)flags;
     fastudp_av_t *av = av_of(&fid->fid);
     for (size_t i = 0; i < count; i++) {
-        if (fastudp_av_get(av, indices[i]) == NULL) {
+        union fi_fastudp_address address;
+        if (!fastudp_av_get(av, indices[i], &address)) {
             return -FI_EINVAL;
         }
-        av->entry[indices[i]].any.sa_family = AF_UNSPEC;
+        memset(av->entries + indices[i] * av->entry_bytes, 0, av->entry_bytes);
     }
     return 0;
 }
@@ -69,20 +71,19 @@ static int av_remove(struct fid_av *fid, fi_addr_t *indices, size_t count, uint6
 static int av_lookup(struct fid_av *fid, fi_addr_t index, void *address, size_t *length)
 {
     const fastudp_av_t *av = av_of(&fid->fid);
-    const union fi_fastudp_address *entry = fastudp_av_get(av, index);
-    if (entry == NULL) {
+    union fi_fastudp_address entry;
+    if (!fastudp_av_get(av, index, &entry)) {
         return -FI_EINVAL;
     }
-    size_t needed = fastudp_address_bytes(av->family);
-    memcpy(address, entry, *length < needed ? *length : needed);
-    *length = needed;
+    memcpy(address, &entry, *length < av->entry_bytes ? *length : av->entry_bytes);
+    *length = av->entry_bytes;
     return 0;
 }
 
 static const char *av_straddr(struct fid_av *fid, const void *bytes, char *buffer, size_t *length)
 {
     union fi_fastudp_address address = {0};
-    (void)fastudp_address_read(&address, bytes, fastudp_address_bytes(av_of(&fid->fid)->family));
+    (void)fastudp_address_read(&address, bytes, av_of(&fid->fid)->entry_bytes);
     *length = (size_t)snprintf(buffer, *length, "%s", fastudp_address_text(&address).chars) + 1;
     return buffer;
 }
@@ -93,7 +94,7 @@ static int av_close(struct fid *fid)
     if (av->endpoints != 0) {
         return -FI_EBUSY;
     }
-    free(av->entry);
+    free(av->entries);
     free(av);
     return 0;
 }
@@ -125,6 +126,7 @@ int fastudp_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct f
     }
     av->fid = (struct fid_av){.fid = {FI_CLASS_AV, context, &av_fid_ops}, .ops = &av_ops};
     av->family = DGRAM_CONTAINER(domain, fastudp_domain_t, fid)->family;
+    av->entry_bytes = fastudp_address_bytes(av->family);
     *result = &av->fid;
     return 0;
 }

@@ -52,7 +52,8 @@ typedef struct fastudp_av {
     size_t endpoints;
     size_t count;
     size_t room;
-    union fi_fastudp_address *entry; /* AF_UNSPEC once removed */
+    size_t entry_bytes; /* of an address of this family */
+    uint8_t *entries;   /* all zeros once removed */
 } fastudp_av_t;
 
 typedef struct fastudp_cq {
@@ -151,12 +152,12 @@ int fastudp_close_plain(struct fid *fid);
 int fastudp_trywait(struct fid_fabric *fabric, struct fid **fids, int count);
 const char *fastudp_strerror(int provider_error, char *buffer, size_t length);
 
-/* NULL if the index names no address. */
-static inline const union fi_fastudp_address *fastudp_av_get(const fastudp_av_t *av,
-                                                             fi_addr_t index)
+/* False if the index names no address. */
+static inline bool fastudp_av_get(const fastudp_av_t *av, fi_addr_t index,
+                                  union fi_fastudp_address *address)
 {
-    bool present = index < av->count && av->entry[index].any.sa_family != AF_UNSPEC;
-    return present ? &av->entry[index] : NULL;
+    return index < av->count &&
+           fastudp_address_read(address, av->entries + index * av->entry_bytes, av->entry_bytes);
 }
 
 extern struct fi_ops_msg fastudp_message_ops;

@@ -44,8 +44,8 @@ static int queue_send(fastudp_endpoint_t *endpoint, const struct fi_msg *message
     if (status != 0) {
         return status;
     }
-    const union fi_fastudp_address *address = fastudp_av_get(endpoint->av, message->addr);
-    if (address == NULL) {
+    union fi_fastudp_address address;
+    if (!fastudp_av_get(endpoint->av, message->addr, &address)) {
         return -FI_EINVAL;
     }
     bool extended = (flags & FI_FASTUDP_CONTEXT) != 0;
@@ -61,7 +61,7 @@ static int queue_send(fastudp_endpoint_t *endpoint, const struct fi_msg *message
     }
     fastudp_operation_t *send = start(&endpoint->send_pool, message, FI_SEND, extended);
     send->packet_bytes = packet_bytes;
-    send->address = *address;
+    send->address = address;
     dgram_list_append(&endpoint->sends, &send->link);
     return 0;
 }

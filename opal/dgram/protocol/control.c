@@ -40,8 +40,11 @@ uint8_t *dgram_control_write_ack(uint8_t *out, dgram_peer_t *peer, dgram_path_t 
     ack.socket_bytes = dgram_node_socket_share(node, path->local.rail);
     uint64_t share = dgram_node_held_share(node);
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        ack.stream[stream].received = peer->inbound[stream].received;
-        ack.stream[stream].credit = dgram_inbound_grant(&peer->inbound[stream], share);
+        dgram_inbound_t *inbound = dgram_peer_inbound(peer, stream);
+        ack.stream[stream].received = inbound->received;
+        ack.stream[stream].credit = stream < dgram_peer_open_streams(peer)
+                                        ? dgram_inbound_grant(inbound, share)
+                                        : DGRAM_INITIAL_CREDIT_BYTES;
     }
     return dgram_ack_write(out, &ack);
 }
@@ -217,9 +220,8 @@ static bool send_on_path(dgram_peer_t *peer, dgram_path_t *path, dgram_time_t no
 static void owe_credit(dgram_peer_t *peer)
 {
     uint64_t share = dgram_node_held_share(peer->node);
-    if (peer->favourite != NULL &&
-        (dgram_inbound_owes_credit(&peer->inbound[DGRAM_STREAM_MESSAGES], share) ||
-         dgram_inbound_owes_credit(&peer->inbound[DGRAM_STREAM_ONE_SIDED], share))) {
+    if (peer->favourite != NULL && (dgram_inbound_owes_credit(&peer->messages.inbound, share) ||
+                                    dgram_inbound_owes_credit(&peer->one_sided->inbound, share))) {
         peer->favourite->receipts.ack_at = 0;
     }
 }

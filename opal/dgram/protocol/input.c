@@ -123,7 +123,10 @@ static bool take_payload(const packet_t *packet, dgram_peer_t *peer)
     dgram_node_t *node = packet->node;
     dgram_stream_t stream = packet->header.flags & DGRAM_FLAG_ONE_SIDED ? DGRAM_STREAM_ONE_SIDED
                                                                         : DGRAM_STREAM_MESSAGES;
-    dgram_inbound_t *inbound = &peer->inbound[stream];
+    if (!dgram_peer_open_stream(peer, stream)) {
+        return false;
+    }
+    dgram_inbound_t *inbound = dgram_peer_inbound(peer, stream);
     dgram_inbound_context_t context = {&node->receive_pool, &node->inbox[stream], peer, stream};
     uint64_t offset = dgram_offset_expand(packet->header.offset, inbound->received);
     dgram_intake_t intake =

@@ -14,6 +14,7 @@ void dgram_node_init(dgram_node_t *node, const dgram_node_config_t *config, dgra
         dgram_list_init(&node->inbox[stream]);
         dgram_list_init(&node->finished[stream]);
     }
+    dgram_duplex_init(&node->unused_stream);
     dgram_list_init(&node->lost);
     dgram_list_init(&node->urgent);
     dgram_list_init(&node->ready);

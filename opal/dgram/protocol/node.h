@@ -10,11 +10,25 @@
 
 #include "opal/dgram/protocol/contact.h"
 #include "opal/dgram/protocol/counters.h"
+#include "opal/dgram/protocol/inbound.h"
+#include "opal/dgram/protocol/outbound.h"
 #include "opal/dgram/protocol/timers.h"
 #include "opal/dgram/util/list.h"
 #include "opal/dgram/util/pool.h"
 
 typedef struct dgram_peer dgram_peer_t;
+
+/* A stream's two halves. */
+typedef struct dgram_duplex {
+    dgram_outbound_t outbound;
+    dgram_inbound_t inbound;
+} dgram_duplex_t;
+
+static inline void dgram_duplex_init(dgram_duplex_t *duplex)
+{
+    dgram_outbound_init(&duplex->outbound);
+    dgram_inbound_init(&duplex->inbound);
+}
 
 typedef struct dgram_lane {
     uint8_t rail;
@@ -56,6 +70,7 @@ typedef struct dgram_node {
     dgram_timers_t timers;
     dgram_pool_t send_pool;
     dgram_pool_t receive_pool;
+    dgram_duplex_t unused_stream; /* never written; it spares most peers a second stream */
     uint32_t await_round;
     bool closing;
     bool loss_seen; /* so that exact times of arrival are worth their cost */

@@ -25,8 +25,8 @@ static void lapse_old_grants(dgram_peer_t *peer, dgram_time_t now)
     if (peer->data_sent_at == 0 || now - peer->data_sent_at < GRANT_LIFETIME) {
         return;
     }
-    for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        dgram_outbound_t *outbound = &peer->outbound[stream];
+    for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
+        dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
         outbound->limit = dgram_min(outbound->limit, outbound->sent + DGRAM_INITIAL_CREDIT_BYTES);
     }
     DGRAM_LIST_FOREACH (link, &peer->paths) {
@@ -100,7 +100,7 @@ bool dgram_output_peer(dgram_peer_t *peer, dgram_time_t now)
 
 bool dgram_output_is_clear(dgram_peer_t *peer, size_t message_bytes, dgram_time_t now)
 {
-    const dgram_outbound_t *outbound = &peer->outbound[DGRAM_STREAM_MESSAGES];
+    const dgram_outbound_t *outbound = &peer->messages.outbound;
     size_t bytes = DGRAM_FRAME_HEADER_BYTES + message_bytes;
     lapse_old_grants(peer, now);
     if (peer->state != DGRAM_PEER_OPEN || outbound->end + bytes > outbound->limit ||

@@ -49,15 +49,13 @@ static void init_peer(dgram_peer_t *peer, dgram_node_t *node, uint64_t key, uint
                            .node = node,
                            .handle = node->peer_count,
                            .our_handle = DGRAM_HANDLES_MAX,
-                           .timer.deadline = DGRAM_NEVER};
+                           .timer.deadline = DGRAM_NEVER,
+                           .one_sided = &node->unused_stream};
     dgram_list_init(&peer->paths);
     dgram_list_init(&peer->queue_link);
     dgram_list_init(&peer->lost_link);
     dgram_list_init(&peer->resends);
-    for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        dgram_outbound_init(&peer->outbound[stream]);
-        dgram_inbound_init(&peer->inbound[stream]);
-    }
+    dgram_duplex_init(&peer->messages);
 }
 
 dgram_peer_t *dgram_peer_find(const dgram_node_t *node, uint64_t key)
@@ -136,9 +134,24 @@ void dgram_peer_wake_urgently(dgram_peer_t *peer)
     }
 }
 
+bool dgram_peer_open_stream(dgram_peer_t *peer, dgram_stream_t stream)
+{
+    if (stream < dgram_peer_open_streams(peer)) {
+        return true;
+    }
+    dgram_duplex_t *opened = malloc(sizeof *opened);
+    if (opened == NULL) {
+        dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
+        return false;
+    }
+    dgram_duplex_init(opened);
+    peer->one_sided = opened;
+    return true;
+}
+
 bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size_t body_bytes)
 {
-    const dgram_outbound_t *outbound = &peer->outbound[stream];
+    const dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
     /* A message that is queued behind unsent ones is not from a sender that waits for each. */
     return body_bytes <= ALWAYS_COPY_BYTES ||
            (body_bytes <=
@@ -154,7 +167,7 @@ void dgram_peer_send(dgram_peer_t *peer, dgram_stream_t stream, const dgram_outg
     if (peer->state == DGRAM_PEER_FINISHED) {
         dgram_peer_end(peer, DGRAM_PEER_GONE);
     }
-    if (dgram_peer_lost(peer)) {
+    if (dgram_peer_lost(peer) || !dgram_peer_open_stream(peer, stream)) {
         if (send != NULL) {
             *send = (dgram_send_t){.dropped = true};
             dgram_list_append(&node->finished[stream], &send->link);
@@ -162,7 +175,8 @@ void dgram_peer_send(dgram_peer_t *peer, dgram_stream_t stream, const dgram_outg
         return;
     }
     bool copy = send == NULL || dgram_peer_would_copy(peer, stream, message->body_bytes);
-    if (!dgram_outbound_append(&peer->outbound[stream], &node->send_pool, message, copy, send)) {
+    if (!dgram_outbound_append(dgram_peer_outbound(peer, stream), &node->send_pool, message, copy,
+                               send)) {
         dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
         return;
     }
@@ -175,7 +189,7 @@ void dgram_message_release(dgram_message_t *message)
 {
     dgram_peer_t *peer = message->peer;
     dgram_node_t *node = peer->node;
-    dgram_inbound_t *inbound = &peer->inbound[message->stream];
+    dgram_inbound_t *inbound = dgram_peer_inbound(peer, message->stream);
     node->counters.messages_received++;
     node->counters.bytes_received += message->length;
     dgram_list_remove(&message->link);
@@ -194,8 +208,8 @@ uint64_t dgram_peer_backlog(const dgram_peer_t *peer)
             break;
         }
     }
-    return bytes + dgram_outbound_sendable(&peer->outbound[DGRAM_STREAM_MESSAGES]) +
-           dgram_outbound_sendable(&peer->outbound[DGRAM_STREAM_ONE_SIDED]);
+    return bytes + dgram_outbound_sendable(&peer->messages.outbound) +
+           dgram_outbound_sendable(&peer->one_sided->outbound);
 }
 
 static void drop_traffic(dgram_peer_t *peer, bool dropped)
@@ -209,10 +223,10 @@ static void drop_traffic(dgram_peer_t *peer, bool dropped)
     DGRAM_LIST_FOREACH (link, &peer->resends) {
         dgram_run_free(dgram_run_of(link), &node->send_pool);
     }
-    for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        dgram_outbound_clear(&peer->outbound[stream], &node->send_pool, dropped,
+    for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
+        dgram_outbound_clear(dgram_peer_outbound(peer, stream), &node->send_pool, dropped,
                              &node->finished[stream]);
-        dgram_inbound_clear(&peer->inbound[stream], &node->receive_pool);
+        dgram_inbound_clear(dgram_peer_inbound(peer, stream), &node->receive_pool);
     }
 }
 
@@ -239,6 +253,9 @@ static void free_peer(void *tree_item)
     drop_traffic(peer, true);
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         free(dgram_path_of(link));
+    }
+    if (dgram_peer_open_streams(peer) == DGRAM_STREAMS) {
+        free(peer->one_sided);
     }
     free(peer->contact);
     free(peer);

@@ -4,13 +4,11 @@
 #ifndef DGRAM_PEER_H
 #define DGRAM_PEER_H
 
-#include "opal/dgram/protocol/inbound.h"
 #include "opal/dgram/protocol/node.h"
-#include "opal/dgram/protocol/outbound.h"
 #include "opal/dgram/protocol/path.h"
 
 /* All from DGRAM_PEER_SILENT on are causes of loss, and final. */
-typedef enum dgram_peer_state {
+typedef enum __attribute__((packed)) dgram_peer_state {
     DGRAM_PEER_OPEN,
     DGRAM_PEER_FINISHED, /* it said goodbye, which is a loss only if more is wanted of it */
     DGRAM_PEER_SILENT,
@@ -21,7 +19,7 @@ typedef enum dgram_peer_state {
     DGRAM_PEER_NO_MEMORY,
 } dgram_peer_state_t;
 
-typedef enum dgram_search {
+typedef enum __attribute__((packed)) dgram_search {
     DGRAM_SEARCH_NOT_BEGUN,
     DGRAM_SEARCH_LIKELY,
     DGRAM_SEARCH_ALL,
@@ -34,17 +32,17 @@ struct dgram_peer {
     struct dgram_peer_owner *_Atomic owner; /* for the layer above */
     uint32_t handle;
     uint32_t our_handle; /* at the peer; DGRAM_HANDLES_MAX until it tells us */
-    dgram_peer_state_t state;
 
-    uint16_t contact_bytes;
     uint8_t *contact; /* in wire form; NULL while the peer is known only from its probes */
+    dgram_list_t paths;
+    dgram_path_t *favourite; /* carries small messages; NULL if no path is in use */
+    dgram_peer_state_t state;
+    dgram_search_t search;
+    uint16_t contact_bytes;
+    uint8_t paths_in_use;
     bool same_host;
     bool reachable; /* a path to it, or to its host, has worked */
     bool sought;    /* a path is wanted even with nothing to send; silence is then no loss */
-    dgram_search_t search;
-    dgram_list_t paths;
-    dgram_path_t *favourite; /* carries small messages; NULL if no path is in use */
-    uint8_t paths_in_use;
 
     bool waiting; /* as last seen by liveness.c */
     bool urgent;  /* which list `queue_link` is on, if any */
@@ -59,8 +57,8 @@ struct dgram_peer {
     dgram_list_t lost_link;
 
     dgram_list_t resends; /* dgram_run_t */
-    dgram_outbound_t outbound[DGRAM_STREAMS];
-    dgram_inbound_t inbound[DGRAM_STREAMS];
+    dgram_duplex_t messages;
+    dgram_duplex_t *one_sided; /* the node's unused stream, until there is traffic on it */
 };
 
 /* The peer with this key, or NULL. */
@@ -72,6 +70,9 @@ dgram_peer_t *dgram_peer_get(dgram_node_t *node, uint64_t key, uint64_t name);
 /* The peer that published `contact`. NULL if that is unreadable, or for want of memory. */
 dgram_peer_t *dgram_peer_introduce(dgram_node_t *node, uint64_t name, const uint8_t *contact,
                                    size_t contact_bytes, bool same_host);
+
+/* Call before a stream is written to. For want of memory, it loses the peer and returns false. */
+bool dgram_peer_open_stream(dgram_peer_t *peer, dgram_stream_t stream);
 
 /* Whether a body of this size would be copied, so that its send finishes without an ACK. */
 bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size_t body_bytes);
@@ -104,12 +105,33 @@ static inline bool dgram_peer_lost(const dgram_peer_t *peer)
     return peer->state >= DGRAM_PEER_SILENT;
 }
 
+/* Like strchr(), these serve readers and writers both. */
+static inline dgram_duplex_t *dgram_peer_stream(const dgram_peer_t *peer, unsigned stream)
+{
+    return stream == DGRAM_STREAM_MESSAGES ? (dgram_duplex_t *)&peer->messages : peer->one_sided;
+}
+
+static inline dgram_outbound_t *dgram_peer_outbound(const dgram_peer_t *peer, unsigned stream)
+{
+    return &dgram_peer_stream(peer, stream)->outbound;
+}
+
+static inline dgram_inbound_t *dgram_peer_inbound(const dgram_peer_t *peer, unsigned stream)
+{
+    return &dgram_peer_stream(peer, stream)->inbound;
+}
+
+/* How many streams, from the first, are open. The others may only be read. */
+static inline unsigned dgram_peer_open_streams(const dgram_peer_t *peer)
+{
+    return peer->one_sided == &peer->node->unused_stream ? 1 : DGRAM_STREAMS;
+}
+
 /* Whether anything queued is yet to be acknowledged. */
 static inline bool dgram_peer_has_data(const dgram_peer_t *peer)
 {
-    const dgram_outbound_t *out = peer->outbound;
-    return out[DGRAM_STREAM_MESSAGES].acked != out[DGRAM_STREAM_MESSAGES].end ||
-           out[DGRAM_STREAM_ONE_SIDED].acked != out[DGRAM_STREAM_ONE_SIDED].end;
+    return peer->messages.outbound.acked != peer->messages.outbound.end ||
+           peer->one_sided->outbound.acked != peer->one_sided->outbound.end;
 }
 
 #endif

@@ -6,14 +6,15 @@
 
 static uint64_t received_offset(const dgram_peer_t *peer, const dgram_ack_t *ack, unsigned stream)
 {
-    return dgram_offset_expand(ack->stream[stream].received, peer->outbound[stream].acked);
+    return dgram_offset_expand(ack->stream[stream].received,
+                               dgram_peer_outbound(peer, stream)->acked);
 }
 
 static bool ack_is_possible(const dgram_peer_t *peer, const dgram_path_t *path,
                             const dgram_ack_t *ack)
 {
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        if (received_offset(peer, ack, stream) > peer->outbound[stream].sent) {
+        if (received_offset(peer, ack, stream) > dgram_peer_outbound(peer, stream)->sent) {
             return false;
         }
     }
@@ -26,8 +27,8 @@ static bool advance_streams(dgram_peer_t *peer, const dgram_ack_t *ack)
 {
     dgram_node_t *node = peer->node;
     bool advanced = false;
-    for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        dgram_outbound_t *outbound = &peer->outbound[stream];
+    for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
+        dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
         uint64_t received = received_offset(peer, ack, stream);
         if (received + ack->stream[stream].credit > outbound->limit) {
             /* An idle stream's credit lapses and is renewed by every ACK, which is no news. */
@@ -48,7 +49,7 @@ static bool advance_streams(dgram_peer_t *peer, const dgram_ack_t *ack)
 static bool arrived_anyway(const dgram_peer_t *peer, const dgram_run_t *run)
 {
     return run->stream != DGRAM_STREAM_FILLER &&
-           run->offset + run->length <= peer->outbound[run->stream].acked;
+           run->offset + run->length <= dgram_peer_outbound(peer, run->stream)->acked;
 }
 
 static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t *verdict,
@@ -98,9 +99,8 @@ static void path_answered(dgram_peer_t *peer, dgram_path_t *path, const dgram_ac
 
 static bool all_sent_data_acked(const dgram_peer_t *peer)
 {
-    const dgram_outbound_t *out = peer->outbound;
-    return out[DGRAM_STREAM_MESSAGES].acked == out[DGRAM_STREAM_MESSAGES].sent &&
-           out[DGRAM_STREAM_ONE_SIDED].acked == out[DGRAM_STREAM_ONE_SIDED].sent;
+    return peer->messages.outbound.acked == peer->messages.outbound.sent &&
+           peer->one_sided->outbound.acked == peer->one_sided->outbound.sent;
 }
 
 bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram_ack_t *ack,

@@ -46,7 +46,7 @@ static bool read_request(const dgram_message_t *message, request_t *request)
  */
 static bool waits_for_answers(const dgram_partner_t *partner)
 {
-    const dgram_outbound_t *outbound = &partner->peer->outbound[DGRAM_STREAM_ONE_SIDED];
+    const dgram_outbound_t *outbound = &partner->peer->one_sided->outbound;
     return outbound->end - outbound->sent <= UNSENT_BYTES_MAX;
 }
 
