@@ -134,6 +134,29 @@ static void jitter_is_not_taken_for_a_queue(void)
     SIM_AT_MOST(80, use);
 }
 
+/* Its packets ask for ACKs, which must not cost it its place in the queue of those that wait. */
+static void a_peer_that_keeps_talking_keeps_its_turn(void)
+{
+    const unsigned peers = 6;
+    sim_host_config_t config = sim_host_defaults();
+    sim_hosts_add(1 + peers, &config);
+    sim_host(0)->config.card[0].megabits = 1000;
+    for (unsigned to = 1; to <= peers; to++) {
+        sim_connect(0, to);
+    }
+    sim_flow(
+        &(sim_flow_config_t){.from = 1, .messages = 20000, .bytes = 8, .pause = 20 * DGRAM_US});
+    const sim_flow_t *talker = sim_bulk(0, 1, 4 * DGRAM_MIB);
+    const sim_flow_t *listener = NULL;
+    for (unsigned to = 2; to <= peers; to++) {
+        listener = sim_bulk(0, to, 4 * DGRAM_MIB);
+    }
+    sim_run_for(100 * DGRAM_MS);
+    SIM_AT_MOST(listener->delivered, 2 * talker->delivered);
+    SIM_AT_MOST(talker->delivered, 2 * listener->delivered);
+    sim_settle(DGRAM_SECOND);
+}
+
 /* The receiver is slow to read, as when ranks share a core. */
 static void senders_share_a_small_socket_buffer(void)
 {
@@ -224,6 +247,7 @@ const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(a_long_path_with_a_shallow_queue_is_filled, 3),
     SIM_SCENARIO(a_route_that_gets_longer_is_filled_again, 3),
     SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 8),
+    SIM_SCENARIO(a_peer_that_keeps_talking_keeps_its_turn, 5),
     SIM_SCENARIO(senders_share_a_small_socket_buffer, 5),
     SIM_SCENARIO(a_clean_link_has_no_resends_however_late_hosts_poll, 30),
     SIM_SCENARIO(replies_carry_the_acks_of_a_ping_pong, 5),

@@ -70,14 +70,29 @@ static dgram_peer_t *first_in(dgram_list_t *queue)
     return DGRAM_CONTAINER(queue->next, dgram_peer_t, queue_link);
 }
 
+/*
+ * Owing an ACK takes a peer out of the queue. If it has waited longer than the first there, it goes
+ * back in front, or one that keeps talking would never get its turn. Returns whether a train left.
+ */
+static bool visit_out_of_turn(dgram_peer_t *peer, bool train_allowed, dgram_time_t now)
+{
+    dgram_list_t *ready = &peer->node->ready;
+    bool alone = dgram_list_empty(ready);
+    bool sent_train = visit(peer, train_allowed && alone, now) == VISIT_SENT_TRAIN;
+    if (!alone && ready->prev == &peer->queue_link &&
+        peer->data_sent_at < first_in(ready)->data_sent_at) {
+        dgram_list_remove(&peer->queue_link);
+        dgram_list_insert_after(ready, &peer->queue_link);
+    }
+    return sent_train;
+}
+
 bool dgram_output(dgram_node_t *node, dgram_time_t now)
 {
     unsigned visits = 0;
     bool sent_train = false;
-    /* Peers that get a train out of turn here could starve those in the queue. */
     for (; visits < VISITS_PER_PASS && !dgram_list_empty(&node->urgent); visits++) {
-        bool may_send_train = !sent_train && dgram_list_empty(&node->ready);
-        sent_train |= visit(first_in(&node->urgent), may_send_train, now) == VISIT_SENT_TRAIN;
+        sent_train |= visit_out_of_turn(first_in(&node->urgent), !sent_train, now);
     }
     unsigned blocked = 0;
     for (visits = 0; visits < VISITS_PER_PASS && !sent_train && !dgram_list_empty(&node->ready);
