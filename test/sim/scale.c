@@ -12,7 +12,7 @@
 #define FEW_PEERS 256
 
 /* What the simulator leaves out: two IPv4 destinations, and the BTL's endpoint with its label. */
-#define UNSIMULATED_PEER_BYTES (2 * 48 + 80)
+#define UNSIMULATED_PEER_BYTES (2 * 48 + 64)
 
 static uint64_t work; /* basic blocks of the protocol that host 0 has run */
 

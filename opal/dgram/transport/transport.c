@@ -103,6 +103,12 @@ void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_s
 void dgram_transport_close(dgram_transport_t *transport)
 {
     dgram_background_stop(transport);
+    for (uint32_t i = 0; i < transport->node.peer_count; i++) {
+        dgram_peer_owner_t *owner = transport->node.peers[i]->owner;
+        if (owner != NULL && transport->config.free_owner != NULL) {
+            transport->config.free_owner(owner);
+        }
+    }
     dgram_peers_destroy(&transport->node);
     dgram_rma_destroy(&transport->rma);
     dgram_rails_close(&transport->rails);

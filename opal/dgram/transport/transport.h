@@ -26,6 +26,7 @@ typedef struct dgram_transport_config {
     dgram_time_t connect_timeout;
     dgram_time_t report_interval;                     /* 0 for no reports */
     void (*report)(const dgram_counters_t *counters); /* runs in the background thread */
+    void (*free_owner)(dgram_peer_owner_t *owner);    /* at close, for each; may be NULL */
 } dgram_transport_config_t;
 
 /* Progress calls these in one thread at a time, with no lock held. They may send. */

@@ -56,7 +56,6 @@ void mca_btl_dgram_shut_down(void)
     }
     dgram_transport_close(mca_btl_dgram_transport);
     mca_btl_dgram_transport = NULL;
-    mca_btl_dgram_endpoints_free();
     mca_btl_dgram_frags_close();
     mca_btl_dgram_rdma_close();
 }
@@ -84,7 +83,8 @@ static hwloc_topology_t load_topology(void)
 static dgram_open_status_t open_transport(dgram_text_t *why)
 {
     config = (dgram_transport_config_t){.name = mca_btl_dgram_pack_name(OPAL_PROC_MY_NAME),
-                                        .report = mca_btl_dgram_stats_report};
+                                        .report = mca_btl_dgram_stats_report,
+                                        .free_owner = mca_btl_dgram_endpoint_free};
     if (!mca_btl_dgram_params_read(&config, why) ||
         !mca_btl_dgram_params_check_sizes(&mca_btl_dgram_module, why)) {
         return DGRAM_OPEN_BAD_SETTING;

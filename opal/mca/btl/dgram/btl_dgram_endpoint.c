@@ -13,7 +13,6 @@
 #define CONTACT_KEY "btl.dgram.contact"
 
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
-static mca_btl_dgram_endpoint_t *endpoints;
 
 bool mca_btl_dgram_endpoint_publish(void)
 {
@@ -39,10 +38,8 @@ static mca_btl_dgram_endpoint_t *make_endpoint(dgram_peer_t *peer, const dgram_t
     }
     *endpoint = (mca_btl_dgram_endpoint_t){.owner.label = endpoint->label,
                                            .peer = peer,
-                                           .loss.peer = mca_btl_dgram_unpack_name(peer->name),
-                                           .next = endpoints};
+                                           .loss.peer = mca_btl_dgram_unpack_name(peer->name)};
     memcpy(endpoint->label, label->chars, label->length + 1);
-    endpoints = endpoint;
     peer->owner = &endpoint->owner;
     return endpoint;
 }
@@ -91,12 +88,9 @@ mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_proc(opal_proc_t *proc)
     return peer != NULL ? mca_btl_dgram_endpoint_for_peer(peer) : NULL;
 }
 
-void mca_btl_dgram_endpoints_free(void)
+void mca_btl_dgram_endpoint_free(dgram_peer_owner_t *owner)
 {
-    while (endpoints != NULL) {
-        mca_btl_dgram_endpoint_t *endpoint = endpoints;
-        endpoints = endpoint->next;
-        free((char *)endpoint->loss.summary);
-        free(endpoint);
-    }
+    mca_btl_dgram_endpoint_t *endpoint = DGRAM_CONTAINER(owner, mca_btl_dgram_endpoint_t, owner);
+    free((char *)endpoint->loss.summary);
+    free(endpoint);
 }

@@ -12,7 +12,6 @@ typedef struct mca_btl_base_endpoint_t {
     dgram_peer_owner_t owner;
     dgram_peer_t *peer;
     mca_btl_dgram_loss_t loss; /* `summary` is NULL until the peer is lost */
-    struct mca_btl_base_endpoint_t *next;
     char label[];
 } mca_btl_dgram_endpoint_t;
 
@@ -34,6 +33,6 @@ static inline mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_of(const dgram_pe
     return owner != NULL ? DGRAM_CONTAINER(owner, mca_btl_dgram_endpoint_t, owner) : NULL;
 }
 
-void mca_btl_dgram_endpoints_free(void);
+void mca_btl_dgram_endpoint_free(dgram_peer_owner_t *owner);
 
 #endif

@@ -41,15 +41,15 @@ static _Thread_local unsigned registrations;
 /* Stands for this process, which has no peer. */
 static mca_btl_dgram_endpoint_t self = {.owner.label = "this rank itself"};
 
-/* An endpoint of this module is the address of a send endpoint's `next`, so that the two differ. */
+/* An endpoint of this module is the address of a send endpoint's `peer`, so that the two differ. */
 static mca_btl_dgram_endpoint_t *disguise(mca_btl_dgram_endpoint_t *endpoint)
 {
-    return (mca_btl_dgram_endpoint_t *)(void *)&endpoint->next;
+    return (mca_btl_dgram_endpoint_t *)(void *)&endpoint->peer;
 }
 
 mca_btl_dgram_endpoint_t *mca_btl_dgram_rdma_reveal(mca_btl_dgram_endpoint_t *disguised)
 {
-    return DGRAM_CONTAINER(disguised, mca_btl_dgram_endpoint_t, next);
+    return DGRAM_CONTAINER(disguised, mca_btl_dgram_endpoint_t, peer);
 }
 
 static int add_procs(mca_btl_base_module_t *module, size_t count, opal_proc_t **procs,
