@@ -103,17 +103,22 @@ options_for_release() {
             set -- --with-ompi-source="$HOME/openmpi-source"'
 }
 
+# divert_by_hand --add|--remove, as docs/install.md does on Debian 13.
+divert_by_hand() {
+    [[ $release == bookworm ]] ||
+        dpkg-divert --local --rename "$1" "$(echo /usr/lib/*/pmix2)/share/pmix-mca-params.conf"
+}
+
 # installs_for_everyone SHELL-COMMANDS, which leave the source in ~/dgram.
 installs_for_everyone() {
-    local settings=(/usr/lib/*/pmix2/share/pmix-mca-params.conf)
     silently_uses tcp
     as_user "$1 && cd dgram; $(options_for_release)"'
         ./configure "$@" && make -j"$(nproc)" && sudo make install && mv ~/dgram ~/hidden'
-    [[ $release == bookworm ]] || dpkg-divert --local --rename --add "${settings[0]}"
+    divert_by_hand --add
     silently_uses dgram
     as_user 'mv hidden dgram && cd dgram && sudo make uninstall && rm -rf ~/dgram'
     silently_uses tcp
-    [[ $release == bookworm ]] || dpkg-divert --local --rename --remove "${settings[0]}"
+    divert_by_hand --remove
 }
 
 readonly unpack="tar -xf $made/dgram-*.tar.gz && mv dgram-*/ dgram"
@@ -142,6 +147,17 @@ package_is_removed() {
     apt-get remove -qq -y openmpi-dgram
     silently_uses tcp
     [[ -z $(dpkg-divert --list openmpi-dgram) ]]
+    [[ $release == bookworm ]] || ls /usr/lib/*/pmix2/share/pmix-mca-params.conf
+}
+
+package_follows_an_install_from_source() {
+    divert_by_hand --add
+    install_packages "$made"/openmpi-dgram_*.deb
+    silently_uses dgram
+    apt-get purge -qq -y openmpi-dgram
+    dpkg-divert --list | grep '^local diversion of .*/pmix-mca-params.conf'
+    divert_by_hand --remove
+    ls /usr/lib/*/pmix2/share/pmix-mca-params.conf
 }
 
 # declines FOLDER: first alone, and then beside the Open MPI library that it was built for.
@@ -167,6 +183,8 @@ from_package() {
     local other
     step "the package installs" package_installs
     step "removing the package restores tcp" package_is_removed
+    [[ $release == bookworm ]] ||
+        step "the package keeps a diversion made by hand" package_follows_an_install_from_source
     for other in /srv/*/mca_btl_dgram.so; do
         other=$(dirname "$other")
         [[ $other == "$made" ]] || step "a component built on ${other##*/} declines" declines "$other"
