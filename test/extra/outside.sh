@@ -69,10 +69,19 @@ gromacs_trajectory() {
 # Lists the tests of one module that passed, on each rank. The job may fail or hang, since some
 # fail on tcp too.
 mpi4py_passes() {
+    local options=() suite=("$mpi4py_tests/main.py" "$1")
+    [[ -f ${suite[0]} ]] || suite=("$mpi4py_tests/runtests.py" --include "^$1\$") # before mpi4py 4
+    # mpi4py would leave these out on Open MPI 4.1.
+    [[ $1 != test_spawn ]] || on_open_mpi_5 || suite+=(--no-skip-mpi)
+    # Open MPI 4.1 has windows over tcp only through osc/pt2pt, which Debian turns off and which
+    # refuses threads. Without it, nothing would pass there for dgram to match.
+    if [[ $btl == tcp,* ]] && ! on_open_mpi_5 && grep -q 'MPI\.Win' "$mpi4py_tests/$1.py"; then
+        options=(--mca osc ^ucx)
+        suite+=(--thread-level serialized)
+    fi
     # shellcheck disable=SC2016
-    if (try_job -n "$LAB_HOSTS" sh -c \
-        'exec /usr/bin/python3 "$0" -v --no-builddir "$1" 2>"rank$OMPI_COMM_WORLD_RANK"' \
-        "$mpi4py_tests/main.py" "$1"); then
+    if (try_job -n "$LAB_HOSTS" "${options[@]}" sh -c \
+        'exec /usr/bin/python3 "$@" -v --no-builddir 2>"rank$OMPI_COMM_WORLD_RANK"' sh "${suite[@]}"); then
         echo "exit status 0" >results
     else
         tail -n 20 rank0
