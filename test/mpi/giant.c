@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Messages around 2 GiB and beyond 4 GiB, in little memory. Each buffer is one tile mapped over and
- * over, except that the receiver has real memory for a sample of tiles. A tile's size divides no
- * power of two, so an offset that wraps shows.
+ * Messages around 2 GiB and beyond 4 GiB, every byte checked, in little memory. Each buffer is one
+ * tile mapped over and over. The receiver checks and clears each block as it arrives, before the
+ * message comes round to that place again. The tiles' sizes are different primes, so an offset
+ * that wraps shows, and so does a block that is missed.
  */
 #include "test/mpi/support.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,47 +15,32 @@
 #define GIB (KIB * MIB)
 #define STRIDE_BYTES (64 * KIB)
 #define GAP_BYTES 1000
-#define TILE_BYTES (13 * STRIDE_BYTES)
-#define TILES 5200
-#define TILES_PER_SAMPLE 128
+#define BUFFER_BYTES (4 * GIB + 128 * MIB)
+#define PATTERN_BYTES (61 * STRIDE_BYTES)
+
+/* Several times what dgram can deliver in one call. */
+#define RING_BYTES (509 * STRIDE_BYTES)
+
 #define GROWTH_MAX_BYTES (48 * MIB)
 
 static const size_t sizes[] = {2 * GIB - 1, 2 * GIB + 1, 4 * GIB + 1};
-static const size_t blocks[] = {STRIDE_BYTES, STRIDE_BYTES - GAP_BYTES};
 
 static uint8_t *buffer;
-static uint8_t *tile; /* what the sender's buffer repeats */
-
-static size_t end_of(size_t bytes, size_t block)
-{
-    return bytes / block * STRIDE_BYTES + bytes % block;
-}
-
-/* The receiver's samples are spread evenly, and lie around where each message ends. */
-static bool is_sample(size_t index)
-{
-    bool near_end = false;
-    for (size_t i = 0; i < COUNT_OF(sizes) * COUNT_OF(blocks); i++) {
-        size_t last =
-            end_of(sizes[i / COUNT_OF(blocks)], blocks[i % COUNT_OF(blocks)]) / TILE_BYTES;
-        near_end |= index + 1 >= last && index <= last + 1;
-    }
-    return near_end || index % TILES_PER_SAMPLE == 0;
-}
+static uint8_t *pattern; /* what the sender's buffer repeats; it has no zero byte */
 
 /* All of it is resident from the start, so that any growth is Open MPI's or dgram's. */
-static void map_buffer(void)
+static uint8_t *map_tiles(size_t tile_bytes)
 {
     int file = memfd_create("tile", MFD_CLOEXEC);
-    buffer = mmap(NULL, TILES * TILE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(buffer != MAP_FAILED && file >= 0 && ftruncate(file, TILE_BYTES) == 0);
-    for (size_t index = 0; index < TILES; index++) {
-        int kind = world_rank == 1 && is_sample(index) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-        REQUIRE(mmap(buffer + index * TILE_BYTES, TILE_BYTES, PROT_READ | PROT_WRITE,
-                     kind | MAP_FIXED | MAP_POPULATE, file, 0) != MAP_FAILED);
+    uint8_t *start =
+        mmap(NULL, BUFFER_BYTES + tile_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(start != MAP_FAILED && file >= 0 && ftruncate(file, (off_t)tile_bytes) == 0);
+    for (size_t offset = 0; offset < BUFFER_BYTES; offset += tile_bytes) {
+        REQUIRE(mmap(start + offset, tile_bytes, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) != MAP_FAILED);
     }
     close(file);
-    tile = world_rank == 0 ? buffer : allocate(TILE_BYTES);
+    return start;
 }
 
 /* Whole blocks, and then the odd bytes. Without gaps, Open MPI sees that it is contiguous. */
@@ -72,29 +57,43 @@ static MPI_Datatype describe(size_t bytes, size_t block)
     return whole;
 }
 
+static void check_and_clear(size_t offset, size_t length)
+{
+    if (memcmp(buffer + offset, pattern + offset % PATTERN_BYTES, length) != 0) {
+        fail("wrong data in the %zu bytes at offset %zu", length, offset);
+    }
+    memset(buffer + offset, 0, length);
+}
+
+/* Fragments arrive in order, so a block is there once its last byte is. */
 static void receive(size_t bytes, size_t block, MPI_Datatype type)
 {
-    size_t end = end_of(bytes, block);
-    uint8_t guard = buffer[end] = (uint8_t)~tile[end % TILE_BYTES];
+    MPI_Request request;
     MPI_Status status;
     MPI_Count received;
-    MPI_Recv(buffer, 1, type, 0, 0, MPI_COMM_WORLD, &status);
-    MPI_Get_elements_x(&status, MPI_BYTE, &received);
-    REQUIRE((size_t)received == bytes && buffer[end] == guard);
-    for (size_t offset = 0; offset < end; offset += STRIDE_BYTES) {
-        size_t length = end - offset < block ? end - offset : block;
-        size_t index = offset / TILE_BYTES;
-        if ((index == 1 || is_sample(index)) &&
-            memcmp(buffer + offset, tile + offset % TILE_BYTES, length) != 0) {
-            fail("wrong data after offset %zu of %zu bytes", offset, bytes);
+    int done = 0;
+    MPI_Irecv(buffer, 1, type, 0, 0, MPI_COMM_WORLD, &request);
+    for (size_t checked = 0, offset = 0; checked < bytes;
+         checked += block, offset += STRIDE_BYTES) {
+        size_t length = bytes - checked < block ? bytes - checked : block;
+        while (!done && (buffer[offset + length - 1] == 0 || checked + length == bytes)) {
+            MPI_Test(&request, &done, &status);
         }
+        check_and_clear(offset, length);
     }
+    MPI_Get_elements_x(&status, MPI_BYTE, &received);
+    REQUIRE((size_t)received == bytes);
+    /* Whatever was written in a gap, or past the end, is still there. */
+    REQUIRE(buffer[0] == 0 && memcmp(buffer, buffer + 1, RING_BYTES - 1) == 0);
 }
 
 static void transfer(size_t bytes, size_t block)
 {
     MPI_Datatype type = describe(bytes, block);
-    pattern_fill(tile, TILE_BYTES, bytes + block);
+    pattern_fill(pattern, PATTERN_BYTES, bytes + block);
+    for (size_t i = 0; i < PATTERN_BYTES; i++) {
+        pattern[i] = pattern[i] != 0 ? pattern[i] : 1;
+    }
     if (world_rank == 0) {
         MPI_Send(buffer, 1, type, 1, 0, MPI_COMM_WORLD);
     } else {
@@ -105,11 +104,12 @@ static void transfer(size_t bytes, size_t block)
 
 static void around_the_limits(void)
 {
-    map_buffer();
+    buffer = map_tiles(world_rank == 0 ? PATTERN_BYTES : RING_BYTES);
+    pattern = world_rank == 0 ? buffer : allocate(PATTERN_BYTES);
     size_t start = peak_memory();
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        transfer(sizes[i], blocks[0]);
-        transfer(sizes[i], blocks[1]);
+        transfer(sizes[i], STRIDE_BYTES);
+        transfer(sizes[i], STRIDE_BYTES - GAP_BYTES);
     }
     require_growth_below(start, GROWTH_MAX_BYTES);
 }
