@@ -29,6 +29,7 @@ bad_parameters_stop_the_job() {
     btl=dgram,tcp,self
     refused sd_num many 'from [0-9]+ to [0-9]+'
     refused prio_rd_num -1 'from [0-9]+ to [0-9]+'
+    refused rd_num 65537 'to 65536'
     refused cq_num 2 'at least [0-9]+'
     refused port_min 65536 'to 65535'
     refused socket_buffer 1 'from [0-9]+ to [0-9]+'

@@ -108,21 +108,14 @@ static void default_lengths_yield_to_a_smaller_provider(void **state)
     assert_contains(log_lines, "requested TX 10, RX 20, CQ 30");
 }
 
-static void parameters_beyond_their_limits_are_refused(void **state)
+static void parameters_that_cannot_be_met_are_refused(void **state)
 {
     (void)state;
     static const struct {
         dgram_fabric_config_t config;
         const char *words;
     } cases[] = {
-        {{.sd_num = -1}, "btl_dgram_sd_num is -1. It must be from 1 to 65536"},
-        {{.rd_num = 65537}, "btl_dgram_rd_num is 65537"},
-        {{.prio_sd_num = -2}, "btl_dgram_prio_sd_num is -2"},
-        {{.prio_rd_num = -3}, "btl_dgram_prio_rd_num is -3"},
-        {{.cq_num = -4}, "btl_dgram_cq_num is -4"},
         {{.sd_num = 3, .rd_num = 5, .cq_num = 7}, "is 7. The data channel's CQ needs at least 8"},
-        {{.port_min = 65536}, "btl_dgram_port_min is 65536"},
-        {{.port_min = 7000, .port_range = -1}, "btl_dgram_port_range is -1"},
         {{.port_range = 10}, "btl_dgram_port_min does not say"},
         {{.provider = "nonesuch"}, "btl_dgram_provider is \"nonesuch\""},
     };
@@ -372,7 +365,7 @@ int main(void)
         network_test(each_cq_is_sized_from_its_own_channel),
         network_test(short_queues_are_refused_by_name_and_all_is_released),
         network_test(default_lengths_yield_to_a_smaller_provider),
-        network_test(parameters_beyond_their_limits_are_refused),
+        network_test(parameters_that_cannot_be_met_are_refused),
         network_test(verbose_output_gives_requested_and_returned_lengths),
         network_test(a_full_channel_neither_stops_nor_borrows_from_the_other),
         network_test(collecting_credits_keeps_arrivals_and_the_reserved_buffer),

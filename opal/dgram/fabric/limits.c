@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #define PRIORITY_PACKET_BYTES 512
-#define DEFAULT_SOCKET_BUFFER_BYTES ((size_t)4 << 20)
 
 /*
  * Linux charges a socket for a packet's whole allocation: the packet and its bookkeeping, rounded
@@ -34,8 +33,9 @@ static bool use_fastudp(dgram_setup_t *setup, dgram_channel_t *channel)
 {
     const bool on = true;
     bool trains = channel->kind == DGRAM_DATA_CHANNEL;
-    size_t bytes = setup->config->socket_buffer != 0 ? setup->config->socket_buffer
-                                                     : DEFAULT_SOCKET_BUFFER_BYTES;
+    size_t bytes = setup->config->socket_buffer != 0
+                       ? setup->config->socket_buffer
+                       : (size_t)DGRAM_SOCKET_BUFFER_DEFAULT_MIB << 20;
     size_t size = sizeof bytes;
     if (!set_option(setup, channel, FI_OPT_FASTUDP_TRAINS, &trains, sizeof trains) ||
         !set_option(setup, channel, FI_OPT_FASTUDP_ICMP, &on, sizeof on) ||

@@ -11,7 +11,12 @@ typedef struct dgram_rail dgram_rail_t;
 /* The most entries that a TX or RX queue may be asked to have. */
 #define DGRAM_QUEUE_MAX 65536
 
-/* Each member is the btl_dgram parameter of that name. 0 and NULL ask for the default. */
+#define DGRAM_SOCKET_BUFFER_DEFAULT_MIB 4
+
+/*
+ * Each member is the btl_dgram parameter of that name, which the caller has checked against its
+ * range. 0 and NULL ask for the default.
+ */
 typedef struct dgram_fabric_config {
     const char *provider;
     const char *if_include;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The numeric settings: their limits, their defaults, and what the provider makes of them. */
+/* The numeric settings: their defaults, how they fit together, and what the provider makes of them.
+ */
 #include "opal/dgram/fabric/private.h"
 #include "opal/dgram/util/libfabric.h"
 
@@ -20,36 +21,14 @@ bool dgram_setup_fail(dgram_setup_t *setup, const char *place, const char *call,
                               setup->provider, place, call, dgram_strerror(-result));
 }
 
-static bool check_range(dgram_setup_t *setup, const char *name, int value, int least, int most)
-{
-    return value == 0 || (value >= least && value <= most) ||
-           dgram_setup_refuse(setup, DGRAM_OPEN_BAD_SETTING,
-                              "btl_dgram_%s is %d. It must be from %d to %d, or 0 for the default.",
-                              name, value, least, most);
-}
-
-static bool check_ports(dgram_setup_t *setup)
-{
-    const dgram_fabric_config_t *config = setup->config;
-    if (config->port_range != 0 && config->port_min == 0) {
-        return dgram_setup_refuse(setup, DGRAM_OPEN_BAD_SETTING,
-                                  "btl_dgram_port_range is %d, but btl_dgram_port_min does not say "
-                                  "where the range starts. Set it to a port from 1 to %d.",
-                                  config->port_range, UINT16_MAX);
-    }
-    return check_range(setup, "port_min", config->port_min, 1, UINT16_MAX) &&
-           check_range(setup, "port_range", config->port_range, 1, UINT16_MAX);
-}
-
 bool dgram_settings_check(dgram_setup_t *setup)
 {
     const dgram_fabric_config_t *config = setup->config;
-    return check_range(setup, "sd_num", config->sd_num, 1, DGRAM_QUEUE_MAX) &&
-           check_range(setup, "rd_num", config->rd_num, 1, DGRAM_QUEUE_MAX) &&
-           check_range(setup, "cq_num", config->cq_num, 1, 2 * DGRAM_QUEUE_MAX) &&
-           check_range(setup, "prio_sd_num", config->prio_sd_num, 1, DGRAM_QUEUE_MAX) &&
-           check_range(setup, "prio_rd_num", config->prio_rd_num, 1, DGRAM_QUEUE_MAX) &&
-           check_ports(setup);
+    return config->port_range == 0 || config->port_min != 0 ||
+           dgram_setup_refuse(setup, DGRAM_OPEN_BAD_SETTING,
+                              "btl_dgram_port_range is %d, but btl_dgram_port_min does not say "
+                              "where the range starts. Set it to a port from 1 to %d.",
+                              config->port_range, UINT16_MAX);
 }
 
 /* A default yields to the provider's offer. A user's choice does not. */

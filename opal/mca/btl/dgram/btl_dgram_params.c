@@ -14,6 +14,9 @@
 #define DURATION_MAX (1000000 * DGRAM_SECOND)
 #define FRAGMENT_MIN_BYTES 256
 
+#define QUOTE(word) #word
+#define TEXT_OF(macro) QUOTE(macro)
+
 typedef enum kind {
     TEXT,
     AMOUNT,
@@ -71,7 +74,8 @@ static const param_t params[PARAM_COUNT] = {
                      "Length of the priority channel's send queue (0: to suit the provider)"},
     [PRIO_RD_NUM] = {"prio_rd_num", AMOUNT, OPAL_INFO_LVL_5, "0", 0, DGRAM_QUEUE_MAX,
                      "Length of the priority channel's receive queue (0: to suit the provider)"},
-    [SOCKET_BUFFER] = {"socket_buffer", AMOUNT, OPAL_INFO_LVL_4, "4M", 16 * DGRAM_KIB,
+    [SOCKET_BUFFER] = {"socket_buffer", AMOUNT, OPAL_INFO_LVL_4,
+                       TEXT_OF(DGRAM_SOCKET_BUFFER_DEFAULT_MIB) "M", 16 * DGRAM_KIB,
                        SOCKET_BUFFER_MAX,
                        "Bytes of socket buffer to ask for; net.core.rmem_max caps what is granted"},
     [PEER_TIMEOUT] = {"peer_timeout", DURATION, OPAL_INFO_LVL_2, "60", 0, DURATION_MAX,
