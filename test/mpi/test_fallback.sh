@@ -98,6 +98,20 @@ nothing_is_sent_where_dgram_is_idle() {
     (($(lab dropped) == 0))
 }
 
+one_host_warns_only_if_tcp_takes_over() {
+    local ranks=(-n 2 --host h1:2 for_rank.sh 1 "$other_version" networks exchange no_thread)
+    job "${ranks[@]}"
+    expect_fallback 'protocol version [0-9]+ for rank 1'
+    btl=^ofi,uct,openib job "${ranks[@]}"
+    expect_no_output dgram
+}
+
+monitoring_wraps_ob1() {
+    OMPI_MCA_pml=ob1,monitoring carries 2 --mca pml_monitoring_enable 1 \
+        --mca pml_monitoring_enable_output 1 networks exchange
+    expect_output '^# POINT TO POINT'
+}
+
 jobs_meet_over_tcp() {
     lab cut proto=udp host=h1
     CHILDREN=2 job -n 1 networks spawn
@@ -130,7 +144,9 @@ check "a rank without dgram, with a modex on demand" -- rank_without_dgram "${on
 check "a rank of another version" -- rank_of_another_version
 check "a list that only tcp accepts" -- list_that_only_tcp_accepts
 check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
-check_spawning "two jobs meet over tcp, since UDP between them is unchecked" --hosts 3 -- \
+check "a job on one host warns only if tcp takes over" -- one_host_warns_only_if_tcp_takes_over
+check "pml/monitoring leaves dgram in use" -- monitoring_wraps_ob1
+check "two jobs meet over tcp, since UDP between them is unchecked" --hosts 3 -- \
     jobs_meet_over_tcp
-check_spawning "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
-check_spawning "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back
+check "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back
+check "only the spawning job falls back" --hosts 3 -- only_the_parent_falls_back

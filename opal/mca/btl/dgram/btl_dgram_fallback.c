@@ -92,6 +92,10 @@ static verdict_t judge(mca_btl_dgram_roll_t *roll)
         }
         return UNCHECKED;
     }
+    if (roll->unable_count > 0 && mca_btl_dgram_host_check_needs_no_network()) {
+        dgram_log(DGRAM_LOG_CHOICES, "not used, nor needed: %s", roll->first_unable.chars);
+        return withdraw(roll, NULL);
+    }
     if (roll->unable_count > 1) {
         dgram_text_add(&roll->first_unable, "\nIn all, %zu ranks cannot use it.",
                        roll->unable_count);
@@ -116,10 +120,26 @@ static void settle(void)
     }
 }
 
+/*
+ * Only the PML that won is still open. Its name is not always the selected one's, since a wrapper
+ * such as pml/monitoring puts its own there.
+ */
+static bool pml_is_ob1(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &ompi_pml_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, "ob1") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool mca_btl_dgram_job_uses_dgram(void)
 {
     /* Only ob1 calls add_procs in MPI_Init, on every rank. Anywhere else a fence would hang. */
-    if (strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "ob1") != 0) {
+    if (!pml_is_ob1()) {
         return false;
     }
     if (verdict == UNSETTLED) {

@@ -20,28 +20,29 @@
 /* Longer than the second after which a lost ARP request is repeated. */
 #define PATIENCE (1500 * DGRAM_MS)
 
-static bool stays_on_host(const char *btl)
+static bool is_shared_memory(const char *btl)
 {
-    static const char *const names[] = {"self", "sm", "smcuda", "vader"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (strcmp(btl, names[i]) == 0) {
+    return strcmp(btl, "sm") == 0 || strcmp(btl, "smcuda") == 0 || strcmp(btl, "vader") == 0;
+}
+
+/* Whether another BTL wins over ours: either one on shared memory, or one on a network. */
+static bool outranked(bool by_shared_memory)
+{
+    mca_btl_base_selected_module_t *other = NULL;
+    OPAL_LIST_FOREACH (other, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t) {
+        const char *name = other->btl_component->btl_version.mca_component_name;
+        if ((other->btl_module->btl_flags & MCA_BTL_FLAGS_SEND) &&
+            other->btl_module->btl_exclusivity > mca_btl_dgram_module.btl_exclusivity &&
+            strcmp(name, "self") != 0 && is_shared_memory(name) == by_shared_memory) {
             return true;
         }
     }
     return false;
 }
 
-static bool outranked(void)
+bool mca_btl_dgram_host_check_needs_no_network(void)
 {
-    mca_btl_base_selected_module_t *other = NULL;
-    OPAL_LIST_FOREACH (other, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t) {
-        if ((other->btl_module->btl_flags & MCA_BTL_FLAGS_SEND) &&
-            other->btl_module->btl_exclusivity > mca_btl_dgram_module.btl_exclusivity &&
-            !stays_on_host(other->btl_component->btl_version.mca_component_name)) {
-            return true;
-        }
-    }
-    return false;
+    return mca_btl_dgram_job_size() == 1 || (mca_btl_dgram_job_on_one_host() && outranked(true));
 }
 
 static dgram_peer_t *peer_of_rank(opal_vpid_t rank)
@@ -111,7 +112,7 @@ void mca_btl_dgram_host_check_run(const mca_btl_dgram_roll_t *roll)
             continue;
         }
         dgram_text_t finding = {0};
-        if (outranked()) {
+        if (outranked(false)) {
             dgram_text_add(&finding, "%c", MCA_BTL_DGRAM_OUTRANKED);
         } else {
             probe_from(roll, place, &finding);

@@ -13,6 +13,9 @@ typedef enum mca_btl_dgram_finding {
     MCA_BTL_DGRAM_OUTRANKED, /* another network's BTL would take the traffic, so nothing is sent */
 } mca_btl_dgram_finding_t;
 
+/* Whether the job has one rank, or shared memory carries all of it. */
+bool mca_btl_dgram_host_check_needs_no_network(void);
+
 /* A host's leader probes its share of the other hosts, and puts what it found in the modex. */
 void mca_btl_dgram_host_check_run(const mca_btl_dgram_roll_t *roll);
 
