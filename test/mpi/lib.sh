@@ -43,16 +43,6 @@ check() {
     fi
 }
 
-# check_spawning takes what check does. Open MPI 5.0.7's daemons often crash in a job that spawns
-# another, over tcp too, so there it runs only if $DGRAM_TEST_MATCH asks for it.
-check_spawning() {
-    if ! on_open_mpi_5 || [[ -n ${DGRAM_TEST_MATCH-} ]]; then
-        check "$@"
-    elif [[ -z ${DGRAM_CHECK-} ]]; then
-        echo "# skipped on Open MPI 5 - $1"
-    fi
-}
-
 as_comment() {
     sed 's/^/#   /'
 }

@@ -12,8 +12,13 @@
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
-#define SPAWNS 3
-#define CONNECTIONS 5
+
+static long meetings(void)
+{
+    const char *setting = getenv("MEETINGS");
+    REQUIRE(setting != NULL);
+    return strtol(setting, NULL, 10);
+}
 
 static void pass_round(MPI_Comm comm, size_t bytes, uint64_t seed)
 {
@@ -68,7 +73,7 @@ static MPI_Comm parents(void)
 static void spawn(void)
 {
     size_t descriptors = 0;
-    for (int i = 0; i < SPAWNS; i++) {
+    for (int i = 0; i < meetings(); i++) {
         meet(spawn_two("spawned"), 0);
         descriptors = i == 0 ? open_descriptors() : descriptors;
     }
@@ -94,7 +99,7 @@ static void accept_again_and_again(void)
     }
     MPI_Bcast(port, sizeof port, MPI_CHAR, world_rank == 0 ? MPI_ROOT : MPI_PROC_NULL, other);
     MPI_Comm_disconnect(&other);
-    for (int i = 0; i < CONNECTIONS; i++) {
+    for (int i = 0; i < meetings(); i++) {
         MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &other);
         meet(other, 0);
     }
@@ -109,7 +114,7 @@ static void connect_again_and_again(void)
     MPI_Comm other = parents();
     MPI_Bcast(port, sizeof port, MPI_CHAR, 0, other);
     MPI_Comm_disconnect(&other);
-    for (int i = 0; i < CONNECTIONS; i++) {
+    for (int i = 0; i < meetings(); i++) {
         MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &other);
         meet(other, 1);
     }

@@ -15,11 +15,20 @@ threads_on_two_rails() {
     (($(lab dropped rail0) > 0 && $(lab dropped rail1) > 0)) || fail "a rail carried nothing"
 }
 
-# Every child, as well as the two parents, prints its counters.
+# jobs_meet SCENARIO MEETINGS CHILDREN [MPIRUN-OPTION...]: each child, as well as the two parents,
+# prints its counters.
 jobs_meet() {
-    local children=$1
-    job -n 2 --mca btl_dgram_peer_timeout 1 processes "$2"
-    (($(grep -c 'final: messages_sent=[1-9].* peers_lost=0' "$output") == 2 + children))
+    MEETINGS=$2 job -n 2 -x MEETINGS --mca btl_dgram_peer_timeout 1 "${@:4}" processes "$1"
+    (($(grep -c 'final: messages_sent=[1-9].* peers_lost=0' "$output") == 2 + $3))
+}
+
+# All ranks run under mpirun itself, on the hub.
+spawns_on_one_host() {
+    nft 'table inet lossy { chain in { type filter hook input priority 0;
+        meta l4proto udp numgen inc mod 20 == 19 drop; }; }'
+    echo hub slots=8 >/run/lab/hostfile
+    jobs_meet spawn 3 6
+    expect_counter packets_resent -gt 0
 }
 
 # The wait is longer than both timeouts, of which nothing may run out before a rank has started.
@@ -36,8 +45,12 @@ giant_messages() {
 
 check "8 threads on two rails, 2% loss" --rails 2 --wire -- \
     threads_on_two_rails messages collectives one_sided
-check_spawning "spawn and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 6 spawn
-check_spawning "connect, accept and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet 2 accept
+# Over tcp too, Open MPI 5.0.7 fails at a second spawn or connect across hosts.
+spawns=3 connections=5
+! on_open_mpi_5 || spawns=1 connections=1
+check "spawn and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet spawn $spawns $((2 * spawns))
+check "spawn again and again on one host, 5% loss" --hosts 1 -- spawns_on_one_host
+check "connect, accept and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet accept $connections 2
 check "fork and signals, 1% loss" --loss 1 -- carries 2 processes forks signals
 check "a rank starts seconds late" --hosts 3 -- late_starter
 check "messages around 2 GiB and over 4 GiB" -- giant_messages
