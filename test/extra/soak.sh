@@ -9,11 +9,16 @@ export SOAK_SECONDS=${SOAK_SECONDS:-1200}
 [[ $SOAK_SECONDS =~ ^[1-9][0-9]*$ ]] || fail "SOAK_SECONDS is a whole number, not '$SOAK_SECONDS'"
 DGRAM_TEST_VERBOSE=yes
 
-# Every fault is far shorter than peer_timeout. The sequence is the same in every run.
+# Every fault is far shorter than peer_timeout. The sequence is the same in every run, and starts
+# when the job has made the file "warm".
 change_the_network() {
     local losses=(0.1 1 1 3 10 20) turn host rail loss
     RANDOM=1
-    for ((turn = 0; turn < SOAK_SECONDS; turn++)); do
+    for ((turn = 0; turn < job_seconds; turn++)); do
+        [[ ! -e warm ]] || break
+        sleep 1
+    done
+    for ((turn = 0; turn < job_seconds; turn++)); do
         host=h$((RANDOM % ${LAB_HOSTS?} + 1)) rail=$((RANDOM % 2)) loss=${losses[RANDOM % 6]}
         case $((turn % 8)) in
         1 | 5) lab loss "$loss" ;;
@@ -29,7 +34,7 @@ change_the_network() {
 }
 
 survives() {
-    job_seconds=$((SOAK_SECONDS + 120))
+    job_seconds=$((SOAK_SECONDS + 240))
     change_the_network &
     local changer=$!
     carries "$LAB_HOSTS" soak soak

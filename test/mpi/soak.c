@@ -3,14 +3,17 @@
 /*
  * Rounds of mixed traffic for $SOAK_SECONDS, every byte checked, while test/extra/soak.sh changes
  * the network. Ranks sleep between rounds and between polls, so a soak can run beside other work.
+ *
+ * After a warm-up, each rank must keep coming back to the heap that it had then, to the byte, and
+ * to the same number of descriptors.
  */
+#include "test/mpi/heap.h"
 #include "test/mpi/support.h"
+#include "test/mpi/usage.h"
 
-#include <malloc.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define POLL_SECONDS 0.002
@@ -19,18 +22,19 @@
 #define BURST 200
 #define BURST_BYTES 256
 #define WINDOW_BYTES (256 * KIB)
-#define PERIODS 20
-#define RISE_BYTES (8 * KIB)
-#define POOL_GROWTH_BYTES (4 * MIB)
+#define PERIOD_SECONDS 60
 
-/* Each of the two rails opens one more socket, once, whenever it first has a single partner. */
-#define LATE_DESCRIPTORS 2
+/* Longer than the network takes to go through all its faults, and so to be whole for a while. */
+#define SETTLING_SECONDS 70
 
-typedef struct usage {
-    size_t heap;
-    size_t resident;
-    size_t descriptors;
-} usage_t;
+/* The warm-up has more messages under way, of every size, than any round can. */
+#define FLOOD (4 * BURST)
+#define FLOOD_OF_LARGE 16
+#define BLACKOUT_SECONDS 4
+#define WARM_ROUNDS 10
+
+/* dgram's two pools when full. Pages come and go with them, so resident memory cannot be exact. */
+#define IDLE_BYTES_MAX (16 * MIB)
 
 static uint8_t *outgoing;
 static uint8_t *incoming;
@@ -115,14 +119,12 @@ static void all_to_all_on_a_new_communicator(uint64_t round)
     }
 }
 
-static void read_a_window(uint64_t round)
+static void read_window_of(int target, size_t bytes)
 {
     MPI_Request request;
-    int target = (int)draw(seed_of(round, world_rank, 0), (size_t)world_size);
-    int bytes = (int)draw_bytes(round, WINDOW_BYTES);
-    MPI_Rget(incoming, bytes, MPI_BYTE, target, 0, bytes, MPI_BYTE, window, &request);
+    MPI_Rget(incoming, (int)bytes, MPI_BYTE, target, 0, (int)bytes, MPI_BYTE, window, &request);
     doze_until_done(1, &request);
-    check(incoming, (size_t)bytes, (uint64_t)target);
+    check(incoming, bytes, (uint64_t)target);
 }
 
 static void open_window(void)
@@ -134,99 +136,162 @@ static void open_window(void)
     MPI_Win_lock_all(0, window);
 }
 
-/* Rank 0's clock decides for all. */
-static bool time_is_up(double end)
+static bool all_agree(bool opinion)
 {
     MPI_Request request;
-    int up = seconds_now() >= end;
-    MPI_Ibcast(&up, 1, MPI_INT, 0, WORLD, &request);
+    int all = opinion;
+    MPI_Iallreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, WORLD, &request);
     doze_until_done(1, &request);
-    return up;
+    return all;
 }
 
-static size_t resident_bytes(void)
-{
-    char line[128];
-    char *resident;
-    FILE *file = fopen("/proc/self/statm", "r");
-    REQUIRE(file != NULL && fgets(line, sizeof(line), file) != NULL && fclose(file) == 0);
-    strtoul(line, &resident, 10);
-    return strtoul(resident, NULL, 10) * (size_t)getpagesize();
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Returns the least that was in use between rounds, which leaves out messages on their way. */
-static usage_t run_for(double seconds)
+static void run_round(void)
 {
     static uint64_t round;
-    usage_t least = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
-    double end = seconds_now() + seconds;
-    do {
-        exchange(round, BURST, BURST_BYTES);
-        exchange(round, 2, LARGEST_BYTES);
-        all_to_all_on_a_new_communicator(round);
-        read_a_window(round++);
-        sleep_seconds(REST_SECONDS);
-        struct mallinfo2 heap = mallinfo2();
-        least.heap = smaller(least.heap, heap.uordblks + heap.hblkhd);
-        least.resident = smaller(least.resident, resident_bytes());
-        least.descriptors = smaller(least.descriptors, open_descriptors());
-    } while (!time_is_up(end));
+    exchange(round, BURST, BURST_BYTES);
+    exchange(round, 2, LARGEST_BYTES);
+    all_to_all_on_a_new_communicator(round);
+    read_window_of((int)draw(seed_of(round, world_rank, 0), (size_t)world_size),
+                   draw_bytes(round, WINDOW_BYTES));
+    round++;
+    sleep_seconds(REST_SECONDS);
+}
+
+/* Takes delivery of what other ranks have sent ahead, which dgram would otherwise be holding. */
+static usage_t usage_at_rest(void)
+{
+    for (int poll = 0, found = 0; poll < 100; poll++) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    return usage_now();
+}
+
+/*
+ * Open MPI's free lists, and its buffers for unexpected messages, grow to the worst moment so far
+ * and never shrink. This makes the worst: all are sent at once, and arrive before any receive.
+ */
+static void flood(int count, size_t bytes, bool synchronous)
+{
+    static MPI_Request requests[2 * FLOOD];
+    int to = (world_rank + 1) % world_size;
+    int from = (world_rank + world_size - 1) % world_size;
+    for (int tag = 0; tag < count; tag++) {
+        (synchronous ? MPI_Issend : MPI_Isend)(outgoing, (int)bytes, MPI_BYTE, to, tag, WORLD,
+                                               &requests[tag]);
+    }
+    MPI_Probe(from, count - 1, WORLD, MPI_STATUS_IGNORE);
+    for (int tag = 0; tag < count; tag++) {
+        MPI_Irecv(incoming + (size_t)tag * bytes, (int)bytes, MPI_BYTE, from, tag, WORLD,
+                  &requests[count + tag]);
+    }
+    doze_until_done(2 * count, requests);
+}
+
+/* dgram makes paths between cards of different rails only once the likely ones seem dead. */
+static void make_every_path(void)
+{
+    MPI_Request request;
+    MPI_Barrier(WORLD);
+    sleep_seconds(REST_SECONDS);
+    lab("cut from=h%d name=warm%d", world_rank + 1, world_rank);
+    MPI_Ialltoall(outgoing, 1, MPI_BYTE, incoming, 1, MPI_BYTE, WORLD, &request);
+    sleep_seconds(BLACKOUT_SECONDS);
+    lab("mend warm%d", world_rank);
+    doze_until_done(1, &request);
+}
+
+/* Returns the usage that a rank must keep to. */
+static usage_t warm_up(void)
+{
+    make_every_path();
+    for (size_t bytes = 1; bytes <= 2 * LARGEST_BYTES / FLOOD_OF_LARGE; bytes *= 2) {
+        int count = bytes <= 2 * BURST_BYTES ? FLOOD : FLOOD_OF_LARGE;
+        flood(count, bytes, false);
+        flood(count, bytes, true);
+    }
+    for (int target = 0; target < world_size; target++) {
+        read_window_of(target, WINDOW_BYTES);
+    }
+    for (int i = 0; i < WARM_ROUNDS; i++) {
+        run_round();
+        all_agree(true);
+    }
+    usage_t least = {.heap = SIZE_MAX};
+    for (int i = 0; i < WARM_ROUNDS; i++) {
+        run_round();
+        usage_t now = usage_at_rest();
+        if (now.heap < least.heap) {
+            least = now;
+            heap_mark();
+        }
+    }
     return least;
 }
 
 static void report(const usage_t *usage)
 {
-    printf("rank %d checked %zu MiB; KiB of heap/KiB resident/descriptors:", world_rank,
-           bytes_checked / MIB);
-    for (size_t i = 0; i < PERIODS; i++) {
-        printf(" %zu/%zu/%zu", usage[i].heap / KIB, usage[i].resident / KIB, usage[i].descriptors);
-    }
-    printf("\n");
+    printf("rank %d: %zu MiB checked; %zu bytes of heap, and %zu KiB idle; %zu KiB resident; "
+           "%zu descriptors\n",
+           world_rank, bytes_checked / MIB, usage->heap, usage->idle / KIB, usage->resident / KIB,
+           usage->descriptors);
     fflush(stdout);
 }
 
-/*
- * A pool grows in rare steps, each time that it meets a worse moment than any before. A leak
- * grows in every period. So the second half is judged by how often it grew, and by how much.
- */
-static void require_flat(const usage_t *usage)
+/* Data that awaits an acknowledgement is no leak, so the rounds go on until a rank has none. */
+static void require_return_to(usage_t *start)
 {
-    const usage_t *middle = &usage[PERIODS / 2 - 1];
-    const usage_t *last = &usage[PERIODS - 1];
-    ptrdiff_t rises = 0;
-    for (const usage_t *period = middle; period < last; period++) {
-        rises += period[1].heap > period[0].heap + RISE_BYTES;
-    }
-    REQUIRE(2 * rises <= last - middle);
-    REQUIRE(last->heap <= middle->heap + POOL_GROWTH_BYTES);
-    REQUIRE(last->resident <= middle->resident + POOL_GROWTH_BYTES);
-    REQUIRE(last->descriptors <= middle->descriptors + LATE_DESCRIPTORS);
+    double end = seconds_now() + SETTLING_SECONDS;
+    bool back = false;
+    usage_t usage;
+    do {
+        run_round();
+        if (!back) {
+            usage = usage_at_rest();
+            back = usage.heap <= start->heap && usage.descriptors <= start->descriptors;
+        }
+        if (!back && seconds_now() > end) {
+            heap_print_changes();
+            fail("leaked %td bytes and %td descriptors", (ptrdiff_t)(usage.heap - start->heap),
+                 (ptrdiff_t)(usage.descriptors - start->descriptors));
+        }
+    } while (!all_agree(back));
+    report(&usage);
+    /* What was freed since, such as an event that PMIx had cached, must not hide a leak. */
+    start->heap = usage.heap;
+    REQUIRE(usage.idle <= IDLE_BYTES_MAX);
+    REQUIRE(usage.resident <= start->resident + IDLE_BYTES_MAX);
+}
+
+static void start_the_faults(void)
+{
+    FILE *file = fopen("warm", "w");
+    REQUIRE(file != NULL && fclose(file) == 0);
 }
 
 static void soak(void)
 {
-    usage_t usage[PERIODS];
     const char *setting = getenv("SOAK_SECONDS");
     REQUIRE(setting != NULL);
-    double seconds = strtod(setting, NULL);
     outgoing = allocate(2 * LARGEST_BYTES);
     incoming = allocate(2 * LARGEST_BYTES);
-    pattern_fill(outgoing, 2 * LARGEST_BYTES, 0);
-    pattern_fill(incoming, 2 * LARGEST_BYTES, 0);
     open_window();
-    double start = seconds_now();
-    for (int i = 0; i < PERIODS; i++) {
-        usage[i] = run_for(start + seconds * (i + 1) / PERIODS - seconds_now());
-    }
-    report(usage);
+    usage_open();
+    printf("rank %d is warming up\n", world_rank); /* and so is the buffer of stdout */
+    usage_t start = warm_up();
+    report(&start);
+    all_agree(true);
+    start_the_faults();
+    double end = seconds_now() + strtod(setting, NULL);
+    do {
+        double pause = seconds_now() + PERIOD_SECONDS;
+        while (!all_agree(seconds_now() >= pause || seconds_now() >= end)) {
+            run_round();
+        }
+        require_return_to(&start);
+    } while (!all_agree(seconds_now() >= end));
+    usage_close();
     MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
-    require_flat(usage);
 }
 
 int main(int argc, char **argv)

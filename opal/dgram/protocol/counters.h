@@ -29,6 +29,7 @@
     X(failovers, "Times that data moved off a stalled path")                               \
     X(provider_errors, "Errors from completion and event queues")                          \
     X(peers_lost, "Peers given up for good")                                               \
+    X(idle_bytes, "Memory now in idle buffers, kept for reuse")                            \
     X(held_bytes_peak, "Most memory ever taken by data received but not delivered")
 
 #define DGRAM_COUNTER_MEMBER(name, meaning) uint64_t name;

@@ -95,6 +95,13 @@ void dgram_node_count_sender(dgram_node_t *node, uint32_t *last_epoch, dgram_tim
 uint64_t dgram_node_held_share(const dgram_node_t *node);
 uint32_t dgram_node_socket_share(const dgram_node_t *node, uint8_t rail);
 
+static inline dgram_counters_t dgram_node_counters(const dgram_node_t *node)
+{
+    dgram_counters_t counters = node->counters;
+    counters.idle_bytes = node->send_pool.idle_bytes + node->receive_pool.idle_bytes;
+    return counters;
+}
+
 static inline bool dgram_node_has_output(const dgram_node_t *node)
 {
     return !dgram_list_empty(&node->urgent) || !dgram_list_empty(&node->ready);

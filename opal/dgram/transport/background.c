@@ -171,7 +171,7 @@ static void on_report(evutil_socket_t fd, short what, void *argument)
     (void)what;
     dgram_transport_t *transport = argument;
     pthread_mutex_lock(&transport->lock);
-    dgram_counters_t counters = transport->node.counters;
+    dgram_counters_t counters = dgram_node_counters(&transport->node);
     pthread_mutex_unlock(&transport->lock);
     transport->config.report(&counters);
 }

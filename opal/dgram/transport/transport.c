@@ -138,7 +138,7 @@ dgram_peer_t *dgram_transport_introduce(dgram_transport_t *transport, uint64_t n
 dgram_counters_t dgram_transport_counters(dgram_transport_t *transport)
 {
     dgram_background_lock(transport);
-    dgram_counters_t counters = transport->node.counters;
+    dgram_counters_t counters = dgram_node_counters(&transport->node);
     dgram_background_unlock(transport);
     return counters;
 }

@@ -33,10 +33,11 @@ static int read_counter(const mca_base_pvar_t *variable, void *value, void *obje
 void mca_btl_dgram_stats_register(void)
 {
     for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
-        bool peak = counters[i].offset == offsetof(dgram_counters_t, held_bytes_peak);
+        bool size = counters[i].offset == offsetof(dgram_counters_t, idle_bytes) ||
+                    counters[i].offset == offsetof(dgram_counters_t, held_bytes_peak);
         (void)mca_base_component_pvar_register(
             &mca_btl_dgram_component.btl_version, counters[i].name, counters[i].meaning,
-            OPAL_INFO_LVL_4, peak ? MCA_BASE_PVAR_CLASS_SIZE : MCA_BASE_PVAR_CLASS_COUNTER,
+            OPAL_INFO_LVL_4, size ? MCA_BASE_PVAR_CLASS_SIZE : MCA_BASE_PVAR_CLASS_COUNTER,
             MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
             MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, read_counter, NULL, NULL,
             (void *)&counters[i]);
