@@ -68,55 +68,55 @@ static void *enter(void *block, size_t bytes, void *address)
     return block;
 }
 
-EXPORTED void free(void *block)
+EXPORTED void free(void *ptr)
 {
-    if (block != NULL) {
-        const label_t *label = label_of(block);
+    if (ptr != NULL) {
+        const label_t *label = label_of(ptr);
         label->caller->bytes -= label->bytes;
         total_bytes -= label->bytes;
-        glibc_free(block);
+        glibc_free(ptr);
     }
 }
 
-EXPORTED void *malloc(size_t bytes)
+EXPORTED void *malloc(size_t size)
 {
-    return enter(glibc_malloc(with_label(bytes)), bytes, CALLER);
+    return enter(glibc_malloc(with_label(size)), size, CALLER);
 }
 
-EXPORTED void *calloc(size_t count, size_t size)
+EXPORTED void *calloc(size_t nmemb, size_t size)
 {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes)) {
+    if (__builtin_mul_overflow(nmemb, size, &bytes)) {
         bytes = SIZE_MAX;
     }
     return enter(glibc_calloc(1, with_label(bytes)), bytes, CALLER);
 }
 
-EXPORTED void *realloc(void *old, size_t bytes)
+EXPORTED void *realloc(void *ptr, size_t size)
 {
-    void *block = enter(glibc_malloc(with_label(bytes)), bytes, CALLER);
-    if (block != NULL && old != NULL) {
-        size_t old_bytes = label_of(old)->bytes;
-        memcpy(block, old, old_bytes < bytes ? old_bytes : bytes);
-        free(old);
+    void *block = enter(glibc_malloc(with_label(size)), size, CALLER);
+    if (block != NULL && ptr != NULL) {
+        size_t old_size = label_of(ptr)->bytes;
+        memcpy(block, ptr, old_size < size ? old_size : size);
+        free(ptr);
     }
     return block;
 }
 
-EXPORTED void *memalign(size_t alignment, size_t bytes)
+EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    return enter(glibc_memalign(alignment, with_label(bytes)), bytes, CALLER);
+    return enter(glibc_memalign(alignment, with_label(size)), size, CALLER);
 }
 
-EXPORTED void *aligned_alloc(size_t alignment, size_t bytes)
+EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    return enter(glibc_memalign(alignment, with_label(bytes)), bytes, CALLER);
+    return memalign(alignment, size);
 }
 
-EXPORTED int posix_memalign(void **block, size_t alignment, size_t bytes)
+EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    *block = enter(glibc_memalign(alignment, with_label(bytes)), bytes, CALLER);
-    return *block != NULL ? 0 : ENOMEM;
+    *memptr = enter(glibc_memalign(alignment, with_label(size)), size, CALLER);
+    return *memptr != NULL ? 0 : ENOMEM;
 }
 
 size_t heap_bytes(void)

@@ -205,7 +205,7 @@ static usage_t warm_up(void)
 {
     make_every_path();
     for (size_t bytes = 1; bytes <= 2 * LARGEST_BYTES / FLOOD_OF_LARGE; bytes *= 2) {
-        int count = bytes <= 2 * BURST_BYTES ? FLOOD : FLOOD_OF_LARGE;
+        int count = bytes / 2 <= BURST_BYTES ? FLOOD : FLOOD_OF_LARGE;
         flood(count, bytes, false);
         flood(count, bytes, true);
     }
