@@ -112,6 +112,26 @@ monitoring_wraps_ob1() {
     expect_output '^# POINT TO POINT'
 }
 
+# The unit tests look for leaks below the BTL. This reaches the components' own allocations too.
+each_allocation_fails_in_turn() {
+    local place status
+    export OMPI_MCA_odls_base_sigkill_timeout=0
+    job_seconds=20
+    for ((place = 1; place < 200; place++)); do
+        status=0
+        try_job -n 2 -x "FAILING_PLACE=$place" \
+            for_rank.sh 1 "LD_PRELOAD=$build/test/mpi/.libs/no_memory.so" networks greet || status=$?
+        grep -q '^failing the call' "$output" || break
+        expect_no_output 'Signal:|on signal'
+        if ((status != 0)) || grep -q 'will use tcp' "$output"; then
+            expect_output 'memory'
+        else
+            expect_counter messages_sent -gt 0 1
+        fi
+    done
+    ((status == 0 && place > 20))
+}
+
 jobs_meet_over_tcp() {
     lab cut proto=udp host=h1
     CHILDREN=2 job -n 1 networks spawn
@@ -146,6 +166,7 @@ check "a list that only tcp accepts" -- list_that_only_tcp_accepts
 check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
 check "a job on one host warns only if tcp takes over" -- one_host_warns_only_if_tcp_takes_over
 check "pml/monitoring leaves dgram in use" -- monitoring_wraps_ob1
+check "each allocation fails in turn" -- each_allocation_fails_in_turn
 check "two jobs meet over tcp, since UDP between them is unchecked" --hosts 3 -- \
     jobs_meet_over_tcp
 check "only the spawned job falls back" --hosts 3 -- only_the_child_falls_back

@@ -115,9 +115,11 @@ static inline opal_vpid_t mca_btl_dgram_job_size(void)
 {
     opal_process_name_t job = {.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = OPAL_VPID_WILDCARD};
     uint32_t size = 1;
-    uint32_t *place = &size;
-    int status = OPAL_SUCCESS;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_JOB_SIZE, &job, &place, OPAL_UINT32);
+    opal_value_t *value = NULL;
+    if (opal_pmix.get(&job, OPAL_PMIX_JOB_SIZE, NULL, &value) == OPAL_SUCCESS && value != NULL) {
+        size = value->data.uint32;
+        OBJ_RELEASE(value);
+    }
     return size;
 }
 

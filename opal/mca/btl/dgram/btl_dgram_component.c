@@ -4,6 +4,7 @@
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
 #include "opal/mca/btl/dgram/btl_dgram_fallback.h"
 #include "opal/mca/btl/dgram/btl_dgram_frag.h"
+#include "opal/mca/btl/dgram/btl_dgram_modex.h"
 #include "opal/mca/btl/dgram/btl_dgram_params.h"
 #include "opal/mca/btl/dgram/btl_dgram_rdma.h"
 #include "opal/mca/btl/dgram/btl_dgram_stats.h"
@@ -123,11 +124,12 @@ static mca_btl_base_module_t **component_init(int *module_count, bool progress_t
         return NULL;
     }
     mca_btl_base_module_t **modules = calloc(2, sizeof(mca_btl_base_module_t *));
-    if (modules != NULL) {
-        modules[(*module_count)++] = &mca_btl_dgram_module;
-        if (status == DGRAM_OPEN_OK) {
-            modules[(*module_count)++] = &mca_btl_dgram_rdma_module;
-        }
+    if (modules == NULL) {
+        mca_btl_dgram_modex_fail("memory ran out");
+    }
+    modules[(*module_count)++] = &mca_btl_dgram_module;
+    if (status == DGRAM_OPEN_OK) {
+        modules[(*module_count)++] = &mca_btl_dgram_rdma_module;
     }
     return modules;
 }

@@ -63,7 +63,9 @@ static void report_other_version(opal_process_name_t name, unsigned version)
                    DGRAM_WIRE_VERSION, label.chars, (int)version);
 }
 
-static dgram_peer_t *introduce(const opal_proc_t *proc, const uint8_t *contact, size_t length)
+/* To decline here would leave the peer using dgram, and this rank another BTL. */
+static mca_btl_dgram_endpoint_t *introduce(const opal_proc_t *proc, const uint8_t *contact,
+                                           size_t length)
 {
     if (contact[0] != DGRAM_WIRE_VERSION) {
         report_other_version(proc->proc_name, contact[0]);
@@ -72,10 +74,15 @@ static dgram_peer_t *introduce(const opal_proc_t *proc, const uint8_t *contact, 
     dgram_peer_t *peer =
         dgram_transport_introduce(mca_btl_dgram_transport, mca_btl_dgram_pack_name(proc->proc_name),
                                   contact, length, OPAL_PROC_ON_LOCAL_NODE(proc->proc_flags));
-    if (peer != NULL && mca_btl_dgram_fallback_vouches_for(proc)) {
+    mca_btl_dgram_endpoint_t *endpoint =
+        peer != NULL ? mca_btl_dgram_endpoint_for_peer(peer) : NULL;
+    if (endpoint == NULL) {
+        mca_btl_dgram_modex_fail("memory ran out, or a peer's addresses cannot be read");
+    }
+    if (mca_btl_dgram_fallback_vouches_for(proc)) {
         dgram_survey_vouch(mca_btl_dgram_transport, peer);
     }
-    return peer;
+    return endpoint;
 }
 
 mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_proc(opal_proc_t *proc)
@@ -83,9 +90,9 @@ mca_btl_dgram_endpoint_t *mca_btl_dgram_endpoint_for_proc(opal_proc_t *proc)
     size_t length = 0;
     uint8_t *contact = mca_btl_dgram_modex_get(proc->proc_name, CONTACT_KEY, &length);
     bool usable = contact != NULL && mca_btl_dgram_fallback_allows(proc);
-    dgram_peer_t *peer = usable ? introduce(proc, contact, length) : NULL;
+    mca_btl_dgram_endpoint_t *endpoint = usable ? introduce(proc, contact, length) : NULL;
     free(contact);
-    return peer != NULL ? mca_btl_dgram_endpoint_for_peer(peer) : NULL;
+    return endpoint;
 }
 
 void mca_btl_dgram_endpoint_free(dgram_peer_owner_t *owner)
