@@ -60,6 +60,14 @@ static int allreduce(void)
     return 1;
 }
 
+static int bcast_both_ways(void)
+{
+    for (int root = 0; root < 2; root++) {
+        MPI_Bcast(out, 1, MPI_DOUBLE, root, MPI_COMM_WORLD);
+    }
+    return 2;
+}
+
 static int iallreduce(void)
 {
     MPI_Request request;
@@ -99,6 +107,7 @@ int main(int argc, char **argv)
     measure("stream", stream);
     measure("allreduce-alone", allreduce_alone);
     measure("allreduce", allreduce);
+    measure("bcast", bcast_both_ways);
     measure("iallreduce", iallreduce);
     MPI_Finalize();
     return 0;

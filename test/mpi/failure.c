@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * failure threads|single calls|tuned SEED FAULT-COMMAND
+ * failure threads|single calls|derived|large|tuned SEED FAULT-COMMAND
  *
  * Repeats many calls, runs the shell command at a seeded moment, and checks that every call on
  * every rank ends in the real error, in time, and that the survivors carry on. With threads every
  * call is under way when the fault strikes. With one thread, one is and the rest come after.
+ *
+ * "derived" makes the calls with a datatype that must be packed, and "large" with messages of
+ * several fragments at the default sizes. With threads, "tuned" holds each algorithm, on each rank,
+ * at a seeded message of its own until the fault is in place.
  */
 #include "test/mpi/failure.h"
 
@@ -17,12 +21,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define MAX_TRIALS 400
+#define MAX_TRIALS 500
 #define ROUNDS_PER_BARRIER 4
 #define MAX_FAULT_DELAY_MS 250
-#define GRACE_SECONDS 1.0
+#define MAX_SENDS_BEFORE_HOLD 24
 #define THREAD_PAUSE_SECONDS 0.005
-#define SEND_BUFFER_BYTES (16 * MIB)
+#define SEND_BUFFER_BYTES (64 * MIB)
 
 /* Holds the time at which the fault was in place. */
 #define FAULT_FILE "fault-time"
@@ -31,6 +35,9 @@ static trial_t trials[MAX_TRIALS];
 static size_t trial_count;
 static unsigned seed;
 static const char *fault_command;
+static MPI_Datatype datatype;
+static int size_factor = 1;
+static _Thread_local int sends_before_hold = -1;
 
 static size_t buffer_bytes(const trial_t *trial)
 {
@@ -67,8 +74,10 @@ void add_trial(trial_kind_t kind, trial_call_t *call, int variant, MPI_Comm comm
     }
     REQUIRE(trial_count < MAX_TRIALS);
     trial_t *trial = &trials[trial_count++];
-    *trial =
-        (trial_t){.kind = kind, .call = call, .variant = variant, .comm = comm, .count = count};
+    *trial = (trial_t){.kind = kind, .call = call, .variant = variant, .comm = comm};
+    trial->count = count == LARGE_COUNT ? count * size_factor : count;
+    trial->type = datatype;
+    trial->items = trial->count / ints_in(datatype);
     va_list arguments;
     va_start(arguments, name_format);
     vsnprintf(trial->name, sizeof(trial->name), name_format, arguments);
@@ -104,7 +113,8 @@ static void step(trial_t *trial)
 
 static void *strike(void *unused)
 {
-    sleep_seconds((rand_r(&seed) % MAX_FAULT_DELAY_MS) / 1000.0);
+    unsigned own_seed = seed;
+    sleep_seconds((rand_r(&own_seed) % MAX_FAULT_DELAY_MS) / 1000.0);
     REQUIRE(system(fault_command) == 0);
     FILE *file = fopen(FAULT_FILE ".new", "w");
     REQUIRE(file != NULL && fprintf(file, "%f", seconds_now()) > 0 && fclose(file) == 0);
@@ -123,9 +133,18 @@ static double await_fault(void)
     return strtod(line, NULL);
 }
 
+static void hold_if_due(void)
+{
+    if (sends_before_hold >= 0 && sends_before_hold-- == 0) {
+        await_fault();
+    }
+}
+
 static void *run_thread(void *argument)
 {
     trial_t *trial = argument;
+    unsigned own_seed = seed + (unsigned)((trial - trials) * world_size + world_rank);
+    sends_before_hold = rand_r(&own_seed) % MAX_SENDS_BEFORE_HOLD;
     if (trial->kind == TRIAL_ONCE) {
         /* Before the loss is known, it may rightly succeed without crossing the cut. */
         await_fault();
@@ -232,15 +251,46 @@ static void carry_on(MPI_Comm survivors)
     check_joining(regrouped, rank, size);
 }
 
-static void prepare(const char *suite)
+static void add_constructor_trials(void)
 {
+    prepare_constructors(MPI_COMM_WORLD);
+    for (int i = 0; constructor_name(i) != NULL; i++) {
+        trial_t trial = constructor_trial(constructor_name(i));
+        if (trial.kind != TRIAL_ALONE) {
+            add_trial(trial.kind, trial.call, trial.variant, trial.comm, 1, "%s", trial.name);
+        }
+    }
+}
+
+/* It has no gaps, so buffers look as they do with MPI_INT, but it travels in another order. */
+static MPI_Datatype make_shuffled_type(void)
+{
+    static const int places[] = {0, 2, 1, 3};
+    MPI_Datatype type;
+    MPI_Type_create_indexed_block(COUNT_OF(places), 1, places, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static void add_trials(const char *suite)
+{
+    datatype = strcmp(suite, "derived") == 0 ? make_shuffled_type() : MPI_INT;
+    size_factor = strcmp(suite, "large") == 0 ? DEFAULT_SIZES_FACTOR : 1;
     if (strcmp(suite, "tuned") == 0) {
         add_tuned_trials();
-    } else {
-        add_point_to_point_trials();
-        add_collective_trials();
+        call_before_each_send(hold_if_due);
+        return;
+    }
+    add_point_to_point_trials();
+    add_collective_trials();
+    if (strcmp(suite, "calls") == 0) {
         add_constructor_trials();
     }
+}
+
+static void prepare(const char *suite)
+{
+    add_trials(suite);
     for (size_t i = 0; i < trial_count; i++) {
         if (play_round(&trials[i]) != MPI_SUCCESS) {
             fail("%s failed before the fault", trials[i].name);

@@ -18,6 +18,12 @@
 #define SMALL_COUNT 24
 #define LARGE_COUNT 12000
 
+/* Makes it three pieces at the default sizes. */
+#define DEFAULT_SIZES_FACTOR 11
+
+/* How long after peer_timeout the error may arrive. */
+#define GRACE_SECONDS 1.0
+
 typedef struct trial trial_t;
 
 /* Makes the call once. If that succeeds, it checks all of the result. Returns the call's code. */
@@ -27,6 +33,7 @@ typedef enum trial_kind {
     TRIAL_PAIR,       /* repeated by witness and victim, who swap roles each round */
     TRIAL_COLLECTIVE, /* repeated by every member */
     TRIAL_ONCE,       /* cannot be repeated safely, as its parent communicators may stay whole */
+    TRIAL_ALONE,      /* binds the process, or blocks it in the runtime: for failure_steps only */
 } trial_kind_t;
 
 struct trial {
@@ -36,6 +43,9 @@ struct trial {
     int variant;
     MPI_Comm comm;
     int count;
+    /* The `count` ints are `items` of this type. */
+    MPI_Datatype type;
+    int items;
     int round;
     /* Each holds `count` ints per rank, and is made inaccessible once the trial is over. */
     int *in;
@@ -53,16 +63,33 @@ __attribute__((format(printf, 6, 7))) void add_trial(trial_kind_t kind, trial_ca
 void add_point_to_point_trials(void);
 void add_collective_trials(void);
 void add_tuned_trials(void);
-void add_constructor_trials(void);
+
+/* Makes the constructors' parents out of `world`, and returns this rank's half of it. */
+MPI_Comm prepare_constructors(MPI_Comm world);
+
+/* NULL past the last. */
+const char *constructor_name(int index);
+trial_t constructor_trial(const char *name);
+int construct(const trial_t *trial, MPI_Comm *created);
+
+/* A communicator that was made must work, or fail properly if the fault has come since. */
+void check_created(const trial_t *trial, MPI_Comm created);
+
+/* `function` runs in the sending thread, also for the messages inside a collective. */
+void call_before_each_send(void (*function)(void));
+
+/* The number by which ob1 orders posted receives. It has 32 bits, and each probe uses one up. */
+uint64_t place_in_matching_order(MPI_Request receive);
 
 /* Requests in every state, left across the fault; and the check of what became of them. */
 void leave_requests_pending(void);
 void check_pending_requests(void);
 
 MPI_Comm duplicate(MPI_Comm comm);
+int ints_in(MPI_Datatype type);
 
 /* The lower and the upper half of the ranks, as a group each and as an intercommunicator. */
-MPI_Comm make_half(void);
+MPI_Comm make_half(MPI_Comm world);
 int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined);
 
 /* What `from` gives `to`, at `index`, in this round: always a positive multiple of VALUE_UNIT. */

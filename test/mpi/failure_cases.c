@@ -156,6 +156,30 @@ static void unheeded_send(void)
     MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
 }
 
+/* The witness sends nothing, so no data of its own can go unacknowledged. */
+static void only_wait(int (*wait)(int source), int source)
+{
+    if (world_rank == WITNESS) {
+        lab("cut");
+        wait(source);
+    }
+}
+
+static void only_receive(void)
+{
+    only_wait(by_recv, VICTIM);
+}
+
+static void only_receive_any(void)
+{
+    only_wait(by_recv, MPI_ANY_SOURCE);
+}
+
+static void only_probe(void)
+{
+    only_wait(by_probe, VICTIM);
+}
+
 static void busy_peer(void)
 {
     if (world_rank == VICTIM) {
@@ -206,11 +230,22 @@ static void own_handler(void)
     require_loss("Comm_idup", MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
+static int noted_error;
+
+static void note_error(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm;
+    noted_error = *code;
+}
+
 /* Only the leaders are cut off from each other, and the other ranks wait for them. */
 static void join_across_cut(const char *match)
 {
     return_errors();
-    MPI_Comm half = make_half();
+    MPI_Comm half = make_half(MPI_COMM_WORLD);
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(note_error, &handler);
+    MPI_Comm_set_errhandler(half, handler);
     MPI_Comm joined;
     if (world_rank == WITNESS) {
         lab("cut between=h1,h%d %s", world_size / 2 + 1, match);
@@ -218,6 +253,8 @@ static void join_across_cut(const char *match)
     }
     await_witness();
     require_loss("Intercomm_create", join_halves(half, MPI_COMM_WORLD, &joined));
+    require_loss("the handler of Intercomm_create", noted_error);
+    REQUIRE(MPI_Barrier(half) == MPI_SUCCESS);
 }
 
 static void leaders_apart(void)
@@ -270,6 +307,49 @@ static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
     (void)type;
 }
 
+static void add_up(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++) {
+        ((int *)in_out)[i] += ((const int *)in)[i];
+    }
+}
+
+/* The script has freed memory overwritten. */
+static void freed_under_reduction(void)
+{
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    MPI_Op op;
+    MPI_Request request;
+    int one = 1;
+    int sum = 0;
+    MPI_Op_create(add_up, true, &op);
+    MPI_Iallreduce(&one, &sum, 1, MPI_INT, op, comm, &request);
+    MPI_Op_free(&op);
+    MPI_Comm_free(&comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    REQUIRE(sum == world_size);
+}
+
+/* If the numbers wrapped round, a later receive could take an earlier one's message. */
+static void long_probe(void)
+{
+    if (world_rank == VICTIM) {
+        sleep_seconds(CUT_DELAY_SECONDS);
+        for (int tag = 0; tag < 3; tag++) {
+            MPI_Send(NULL, 0, MPI_INT, WITNESS, tag, MPI_COMM_WORLD);
+        }
+        return;
+    }
+    MPI_Request around[2];
+    MPI_Irecv(NULL, 0, MPI_INT, VICTIM, 1, MPI_COMM_WORLD, &around[0]);
+    by_probe(VICTIM);
+    MPI_Irecv(NULL, 0, MPI_INT, VICTIM, 2, MPI_COMM_WORLD, &around[1]);
+    REQUIRE(place_in_matching_order(around[1]) - place_in_matching_order(around[0]) < 100);
+    by_recv(VICTIM);
+    MPI_Waitall(2, around, MPI_STATUSES_IGNORE);
+}
+
 /* Returns the bytes in use afterwards. */
 static size_t make_and_free(MPI_Comm parent, int count)
 {
@@ -279,6 +359,11 @@ static size_t make_and_free(MPI_Comm parent, int count)
         int number = 0;
         MPI_Op_create(keep_first, true, &op);
         MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, op, comm);
+        if (i % 8 == 0) {
+            MPI_Request request;
+            MPI_Iallreduce(MPI_IN_PLACE, &number, 1, MPI_INT, op, comm, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        }
         MPI_Op_free(&op);
         MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &number, MPI_STATUS_IGNORE);
         MPI_Comm_free(&comm);
@@ -286,12 +371,10 @@ static size_t make_and_free(MPI_Comm parent, int count)
     return mallinfo2().uordblks;
 }
 
-/* Most have one member, which is quicker. The smallest leak in either kind is over 150 KiB. */
 static void many_communicators(void)
 {
     size_t before = make_and_free(MPI_COMM_WORLD, COMMUNICATORS / 100);
-    make_and_free(MPI_COMM_WORLD, COMMUNICATORS / 20);
-    size_t after = make_and_free(MPI_COMM_SELF, COMMUNICATORS);
+    size_t after = make_and_free(MPI_COMM_WORLD, COMMUNICATORS);
     if (after > before + 128 * KIB) {
         fail("%zu bytes were leaked", after - before);
     }
@@ -316,6 +399,11 @@ int main(int argc, char **argv)
         {"tolerant_library", tolerant_library},
         {"exchange", exchange},
         {"unheeded_send", unheeded_send},
+        {"only_receive", only_receive},
+        {"only_receive_any", only_receive_any},
+        {"only_probe", only_probe},
+        {"freed_under_reduction", freed_under_reduction},
+        {"long_probe", long_probe},
         {"busy_peer", busy_peer},
         {"reappearance", reappearance},
         {"own_handler", own_handler},

@@ -43,10 +43,9 @@ typedef struct call {
 
 static void add_checked(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
-    (void)type;
     const int *term = in;
     int *sum = in_out;
-    for (int i = 0; i < *count; i++) {
+    for (int i = 0, ints = *count * ints_in(*type); i < ints; i++) {
         if (term[i] <= 0 || sum[i] <= 0 || term[i] % VALUE_UNIT != 0 || sum[i] % VALUE_UNIT != 0) {
             fail("a reduction was run on data that never arrived");
         }
@@ -89,10 +88,10 @@ static call_t begin(trial_t *trial)
         call.has_root = false;
     }
     for (int i = 0; i < call.peers; i++) {
-        call.counts[i] = trial->count;
-        call.places[i] = i * trial->count;
-        call.wide_places[i] = call.byte_places[i] = call.places[i] * (int)sizeof(int);
-        call.types[i] = MPI_INT;
+        call.counts[i] = trial->items;
+        call.places[i] = i * trial->items;
+        call.wide_places[i] = call.byte_places[i] = i * trial->count * (int)sizeof(int);
+        call.types[i] = trial->type;
     }
     fill_buffers(trial, call.peers);
     return call;
@@ -111,17 +110,30 @@ static int start_and_wait_for(int code, call_t *call)
     return code;
 }
 
+static int *block_at(const call_t *call, int peer)
+{
+    return call->trial->out + (ptrdiff_t)peer * call->trial->count;
+}
+
+/* Copies the first blocks of the input to the output, from block `place` on. */
+static void *in_place(const call_t *call, int blocks, int place)
+{
+    memcpy(block_at(call, place), call->trial->in,
+           (size_t)blocks * (size_t)call->trial->count * sizeof(int));
+    return MPI_IN_PLACE;
+}
+
 static void check_gathered(const call_t *call, int block)
 {
     for (int i = 0; i < call->peers; i++) {
-        check_block(call->trial, call->trial->out + call->places[i], call->world_rank_of[i], block);
+        check_block(call->trial, block_at(call, i), call->world_rank_of[i], block);
     }
 }
 
 static void check_neighbours(const call_t *call)
 {
     for (int i = 0; i < 2; i++) {
-        check_block(call->trial, call->trial->out + call->places[i], call->world_rank_of[i], !i);
+        check_block(call->trial, block_at(call, i), call->world_rank_of[i], !i);
     }
 }
 
@@ -146,13 +158,16 @@ static void check_sum(const call_t *call, int peers, int block)
     }
 }
 
-#define IN trial->in, trial->count, MPI_INT,
-#define OUT trial->out, trial->count, MPI_INT,
-#define IN_V trial->in, call.counts, call.places, MPI_INT,
-#define OUT_V trial->out, call.counts, call.places, MPI_INT,
+#define IN trial->in, trial->items, trial->type,
+#define OUT trial->out, trial->items, trial->type,
+#define IN_V trial->in, call.counts, call.places, trial->type,
+#define OUT_V trial->out, call.counts, call.places, trial->type,
 #define BOTH_W(where) \
     trial->in, call.counts, call.where, call.types, trial->out, call.counts, call.where, call.types,
-#define SUM(count) trial->in, trial->out, count, MPI_INT, checked_sum,
+#define SUM(count) trial->in, trial->out, count, trial->type, checked_sum,
+/* The count and type should be ignored, but Open MPI 5.0's sparbit allgather uses them. */
+#define NO_INPUT(blocks, place) in_place(&call, blocks, place), trial->items, trial->type,
+#define SUM_IN_PLACE(blocks) in_place(&call, blocks, 0), OUT checked_sum,
 #define ROOT call.root,
 #define AT_ROOT(check) (call.is_root ? (check) : (void)0)
 
@@ -168,21 +183,21 @@ enum {
 #define COLLECTIVES(X)                                                                                          \
     X(Allgather,  Iallgather,  INTRA | INTER | TUNED, IN OUT,        check_gathered(&call, 0))                  \
     X(Allgatherv, Iallgatherv, INTRA | INTER,         IN OUT_V,      check_gathered(&call, 0))                  \
-    X(Allreduce,  Iallreduce,  INTRA | INTER | TUNED, SUM(trial->count), check_sum(&call, call.peers, 0))       \
+    X(Allreduce,  Iallreduce,  INTRA | INTER | TUNED, SUM(trial->items), check_sum(&call, call.peers, 0))       \
     X(Alltoall,   Ialltoall,   INTRA | INTER | TUNED, IN OUT,        check_gathered(&call, call.rank))          \
     X(Alltoallv,  Ialltoallv,  INTRA | INTER | TUNED, IN_V OUT_V,    check_gathered(&call, call.rank))          \
     X(Alltoallw,  Ialltoallw,  INTRA | INTER,   BOTH_W(byte_places), check_gathered(&call, call.rank))          \
     X(Barrier,    Ibarrier,    INTRA | INTER | TUNED, ,              (void)0)                                   \
     X(Bcast,      Ibcast,      INTRA | INTER | TUNED, IN ROOT,       check_from_root(&call, trial->in, 0))      \
-    X(Exscan,     Iexscan,     INTRA,             SUM(trial->count), check_sum(&call, call.rank, 0))            \
+    X(Exscan,     Iexscan,     INTRA,             SUM(trial->items), check_sum(&call, call.rank, 0))            \
     X(Gather,     Igather,     INTRA | INTER | TUNED, IN OUT ROOT,   AT_ROOT(check_gathered(&call, 0)))         \
     X(Gatherv,    Igatherv,    INTRA | INTER,         IN OUT_V ROOT, AT_ROOT(check_gathered(&call, 0)))         \
-    X(Reduce,     Ireduce,     INTRA | INTER | TUNED, SUM(trial->count) ROOT,                                   \
+    X(Reduce,     Ireduce,     INTRA | INTER | TUNED, SUM(trial->items) ROOT,                                   \
       AT_ROOT(check_sum(&call, call.peers, 0)))                                                                 \
     X(Reduce_scatter, Ireduce_scatter, INTRA | INTER, SUM(call.counts), check_sum(&call, call.peers, call.rank)) \
-    X(Reduce_scatter_block, Ireduce_scatter_block, INTRA | INTER, SUM(trial->count),                            \
+    X(Reduce_scatter_block, Ireduce_scatter_block, INTRA | INTER, SUM(trial->items),                            \
       check_sum(&call, call.peers, call.rank))                                                                  \
-    X(Scan,       Iscan,       INTRA,             SUM(trial->count), check_sum(&call, call.rank + 1, 0))        \
+    X(Scan,       Iscan,       INTRA,             SUM(trial->items), check_sum(&call, call.rank + 1, 0))        \
     X(Scatter,    Iscatter,    INTRA | INTER | TUNED, IN OUT ROOT,   check_from_root(&call, trial->out, call.rank)) \
     X(Scatterv,   Iscatterv,   INTRA | INTER,         IN_V OUT ROOT, check_from_root(&call, trial->out, call.rank)) \
     X(Neighbor_allgather,  Ineighbor_allgather,  RING, IN OUT,              check_gathered(&call, 0))           \
@@ -190,37 +205,54 @@ enum {
     X(Neighbor_alltoall,   Ineighbor_alltoall,   RING, IN OUT,              check_neighbours(&call))            \
     X(Neighbor_alltoallv,  Ineighbor_alltoallv,  RING, IN_V OUT_V,          check_neighbours(&call))            \
     X(Neighbor_alltoallw,  Ineighbor_alltoallw,  RING, BOTH_W(wide_places), check_neighbours(&call))
+
+#define IN_PLACE_COLLECTIVES(X)                                                                                 \
+    X(Allgather, Iallgather, INTRA | TUNED, NO_INPUT(1, call.rank) OUT,  check_gathered(&call, 0))              \
+    X(Allreduce, Iallreduce, INTRA | TUNED, SUM_IN_PLACE(1),             check_sum(&call, call.peers, 0))       \
+    X(Alltoall,  Ialltoall,  INTRA,         NO_INPUT(call.peers, 0) OUT, check_gathered(&call, call.rank))      \
+    X(Reduce_scatter_block, Ireduce_scatter_block, INTRA, SUM_IN_PLACE(call.peers),                             \
+      check_sum(&call, call.peers, call.rank))                                                                  \
+    X(Scan,      Iscan,      INTRA,         SUM_IN_PLACE(1),             check_sum(&call, call.rank + 1, 0))
 /* clang-format on */
 
-#define DEFINE_TRIAL(name, nonblocking, where, arguments, check)                             \
-    static int try_##name(trial_t *trial)                                                    \
-    {                                                                                        \
-        call_t call = begin(trial);                                                          \
-        int code;                                                                            \
-        if (trial->variant == BLOCKING) {                                                    \
-            code = MPI_##name(arguments trial->comm);                                        \
-        } else if (trial->variant == NONBLOCKING) {                                          \
-            code = wait_for(MPI_##nonblocking(arguments trial->comm, &call.request), &call); \
-        } else {                                                                             \
-            code = start_and_wait_for(                                                       \
-                PERSISTENT_FORM(name)(arguments trial->comm, MPI_INFO_NULL, &call.request),  \
-                &call);                                                                      \
-        }                                                                                    \
-        if (code == MPI_SUCCESS) {                                                           \
-            (check);                                                                         \
-        }                                                                                    \
-        return code;                                                                         \
+#define DEFINE_FUNCTION(function, name, nonblocking, check, ...)                               \
+    static int function(trial_t *trial)                                                        \
+    {                                                                                          \
+        call_t call = begin(trial);                                                            \
+        int code;                                                                              \
+        if (trial->variant == BLOCKING) {                                                      \
+            code = MPI_##name(__VA_ARGS__ trial->comm);                                        \
+        } else if (trial->variant == NONBLOCKING) {                                            \
+            code = wait_for(MPI_##nonblocking(__VA_ARGS__ trial->comm, &call.request), &call); \
+        } else {                                                                               \
+            code = start_and_wait_for(                                                         \
+                PERSISTENT_FORM(name)(__VA_ARGS__ trial->comm, MPI_INFO_NULL, &call.request),  \
+                &call);                                                                        \
+        }                                                                                      \
+        if (code == MPI_SUCCESS) {                                                             \
+            (check);                                                                           \
+        }                                                                                      \
+        return code;                                                                           \
     }
 
-COLLECTIVES(DEFINE_TRIAL)
+#define DEFINE_TRIAL(name, nonblocking, where, arguments, check) \
+    DEFINE_FUNCTION(try_##name, name, nonblocking, check, arguments)
+#define DEFINE_IN_PLACE_TRIAL(name, nonblocking, where, arguments, check) \
+    DEFINE_FUNCTION(try_##name##_in_place, name, nonblocking, check, arguments)
 
-#define DESCRIBE(name, nonblocking, where, arguments, check) {#name, try_##name, where},
+COLLECTIVES(DEFINE_TRIAL)
+IN_PLACE_COLLECTIVES(DEFINE_IN_PLACE_TRIAL)
+
+#define DESCRIBE(name, nonblocking, where, arguments, check) {#name, "", try_##name, where},
+#define DESCRIBE_IN_PLACE(name, nonblocking, where, arguments, check) \
+    {#name, " in place", try_##name##_in_place, where},
 
 static const struct collective {
     const char *name;
+    const char *manner;
     trial_call_t *call;
     int where;
-} collectives[] = {COLLECTIVES(DESCRIBE)};
+} collectives[] = {COLLECTIVES(DESCRIBE) IN_PLACE_COLLECTIVES(DESCRIBE_IN_PLACE)};
 
 /* Large messages go to every third trial: with all of them a round would take too long. */
 static int next_count(void)
@@ -236,8 +268,8 @@ static void add_forms(int where, const char *place, MPI_Comm comm, int forms)
         for (size_t i = 0; i < COUNT_OF(collectives); i++) {
             if (collectives[i].where & where) {
                 add_trial(TRIAL_COLLECTIVE, collectives[i].call, form, duplicate(comm),
-                          next_count(), "%s %s on %s", form_names[form], collectives[i].name,
-                          place);
+                          next_count(), "%s %s%s on %s", form_names[form], collectives[i].name,
+                          collectives[i].manner, place);
             }
         }
     }
@@ -250,7 +282,7 @@ void add_collective_trials(void)
 
     MPI_Comm halves;
     REQUIRE(world_size % 2 == 0 &&
-            join_halves(make_half(), MPI_COMM_WORLD, &halves) == MPI_SUCCESS);
+            join_halves(make_half(MPI_COMM_WORLD), MPI_COMM_WORLD, &halves) == MPI_SUCCESS);
     add_forms(INTER, "an intercommunicator", halves, PERSISTENT);
 
     MPI_Comm ring;
@@ -268,8 +300,8 @@ static void add_algorithm(const struct collective *collective, const char *algor
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         MPI_Comm comm;
         MPI_Comm_split(MPI_COMM_WORLD, member ? 0 : MPI_UNDEFINED, 0, &comm);
-        add_trial(TRIAL_COLLECTIVE, collective->call, BLOCKING, comm, counts[i], "%s (%s) of %d",
-                  collective->name, algorithm, counts[i]);
+        add_trial(TRIAL_COLLECTIVE, collective->call, BLOCKING, comm, counts[i], "%s%s (%s) of %d",
+                  collective->name, collective->manner, algorithm, counts[i]);
     }
 }
 

@@ -3,13 +3,23 @@
 /* Trials of the communicator constructors. */
 #include "test/mpi/failure.h"
 
+#include <stdio.h>
+#include <string.h>
+
 typedef int constructor_t(MPI_Comm parent, MPI_Comm *created);
 
 static MPI_Comm half;
+static MPI_Info info;
+static int next_tag_number;
 
 static int dup(MPI_Comm parent, MPI_Comm *created)
 {
     return MPI_Comm_dup(parent, created);
+}
+
+static int dup_with_info(MPI_Comm parent, MPI_Comm *created)
+{
+    return MPI_Comm_dup_with_info(parent, info, created);
 }
 
 static int idup(MPI_Comm parent, MPI_Comm *created)
@@ -27,6 +37,12 @@ static int split(MPI_Comm parent, MPI_Comm *created)
 static int split_type(MPI_Comm parent, MPI_Comm *created)
 {
     return MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, created);
+}
+
+/* Keys that reverse the order take it through a second split. */
+static int split_type_keyed(MPI_Comm parent, MPI_Comm *created)
+{
+    return MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, -world_rank, info, created);
 }
 
 static int from_group(MPI_Comm parent, bool members_only, MPI_Comm *created)
@@ -68,19 +84,52 @@ static int graph_create(MPI_Comm parent, MPI_Comm *created)
     return MPI_Graph_create(parent, world_size, no_edges, no_edges, false, created);
 }
 
-static int dist_graph_create(MPI_Comm parent, MPI_Comm *created)
+static int make_ring(MPI_Comm parent, MPI_Info hints, bool reorder, MPI_Comm *created)
 {
     int next = (world_rank + 1) % world_size;
     int one = 1;
-    return MPI_Dist_graph_create(parent, 1, &world_rank, &one, &next, &one, MPI_INFO_NULL, false,
+    return MPI_Dist_graph_create(parent, 1, &world_rank, &one, &next, &one, hints, reorder,
                                  created);
 }
 
-static int dist_graph_create_adjacent(MPI_Comm parent, MPI_Comm *created)
+static int dist_graph(MPI_Comm parent, MPI_Comm *created)
+{
+    return make_ring(parent, MPI_INFO_NULL, false, created);
+}
+
+static int dist_graph_with_info(MPI_Comm parent, MPI_Comm *created)
+{
+    return make_ring(parent, info, false, created);
+}
+
+static int dist_graph_reordered(MPI_Comm parent, MPI_Comm *created)
+{
+    return make_ring(parent, MPI_INFO_NULL, true, created);
+}
+
+static int make_loops(MPI_Comm parent, MPI_Info hints, MPI_Comm *created)
 {
     int one = 1;
-    return MPI_Dist_graph_create_adjacent(parent, 1, &world_rank, &one, 1, &world_rank, &one,
-                                          MPI_INFO_NULL, false, created);
+    return MPI_Dist_graph_create_adjacent(parent, 1, &world_rank, &one, 1, &world_rank, &one, hints,
+                                          false, created);
+}
+
+static int adjacent(MPI_Comm parent, MPI_Comm *created)
+{
+    return make_loops(parent, MPI_INFO_NULL, created);
+}
+
+static int adjacent_with_info(MPI_Comm parent, MPI_Comm *created)
+{
+    int code = make_loops(parent, info, created);
+    if (code == MPI_SUCCESS) {
+        int in;
+        int out;
+        int weighted;
+        REQUIRE(MPI_Dist_graph_neighbors_count(*created, &in, &out, &weighted) == MPI_SUCCESS);
+        REQUIRE(in == 1 && out == 1 && weighted);
+    }
+    return code;
 }
 
 static int merge(MPI_Comm parent, MPI_Comm *created)
@@ -93,6 +142,33 @@ static int intercomm_create(MPI_Comm parent, MPI_Comm *created)
     return join_halves(half, parent, created);
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+/* Unique to each call, and the same on all members. */
+static const char *next_tag(void)
+{
+    static char tag[32];
+    snprintf(tag, sizeof(tag), "trial-%d", next_tag_number++);
+    return tag;
+}
+
+static int create_from_group(MPI_Comm parent, MPI_Comm *created)
+{
+    MPI_Group group;
+    MPI_Comm_group(parent, &group);
+    return MPI_Comm_create_from_group(group, next_tag(), MPI_INFO_NULL, MPI_ERRORS_RETURN, created);
+}
+
+static int create_from_groups(MPI_Comm parent, MPI_Comm *created)
+{
+    MPI_Group local;
+    MPI_Group remote;
+    MPI_Comm_group(parent, &local);
+    MPI_Comm_remote_group(parent, &remote);
+    return MPI_Intercomm_create_from_groups(local, 0, remote, 0, next_tag(), MPI_INFO_NULL,
+                                            MPI_ERRORS_RETURN, created);
+}
+#endif
+
 enum {
     WORLD,
     HALVES,
@@ -100,9 +176,9 @@ enum {
     PARENT_COUNT
 };
 
-#define CONSTRUCTOR(name, parent, kind)          \
-    {                                            \
-#name " of " #parent, name, parent, kind \
+#define CONSTRUCTOR(name, parent, kind)       \
+    {                                         \
+#name "/" #parent, name, parent, kind \
     }
 
 static const struct {
@@ -118,8 +194,12 @@ static const struct {
     CONSTRUCTOR(create, WORLD, TRIAL_COLLECTIVE),
     CONSTRUCTOR(cart_create, WORLD, TRIAL_COLLECTIVE),
     CONSTRUCTOR(graph_create, WORLD, TRIAL_COLLECTIVE),
-    CONSTRUCTOR(dist_graph_create, WORLD, TRIAL_COLLECTIVE),
-    CONSTRUCTOR(dist_graph_create_adjacent, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(dup_with_info, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(split_type_keyed, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(dist_graph, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(dist_graph_with_info, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(adjacent, WORLD, TRIAL_COLLECTIVE),
+    CONSTRUCTOR(adjacent_with_info, WORLD, TRIAL_COLLECTIVE),
     CONSTRUCTOR(cart_sub, RING, TRIAL_COLLECTIVE),
     CONSTRUCTOR(dup, HALVES, TRIAL_COLLECTIVE),
     CONSTRUCTOR(idup, HALVES, TRIAL_COLLECTIVE),
@@ -128,15 +208,20 @@ static const struct {
     CONSTRUCTOR(merge, HALVES, TRIAL_COLLECTIVE),
     CONSTRUCTOR(create_group, WORLD, TRIAL_ONCE),
     CONSTRUCTOR(intercomm_create, WORLD, TRIAL_ONCE),
+    CONSTRUCTOR(dist_graph_reordered, WORLD, TRIAL_ALONE),
+#if OMPI_MAJOR_VERSION >= 5
+    CONSTRUCTOR(create_from_group, WORLD, TRIAL_ALONE),
+    CONSTRUCTOR(create_from_groups, HALVES, TRIAL_ALONE),
+#endif
 };
 
-/* A communicator that was made must work, or fail properly if the fault has come since. */
-static void check_created(const trial_t *trial, MPI_Comm created)
+void check_created(const trial_t *trial, MPI_Comm created)
 {
     int inter;
     int expected;
     int one = 1;
     int sum = 0;
+    REQUIRE(created != MPI_COMM_NULL);
     MPI_Comm_test_inter(created, &inter);
     (inter ? MPI_Comm_remote_size : MPI_Comm_size)(created, &expected);
     int code = MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, created);
@@ -147,10 +232,15 @@ static void check_created(const trial_t *trial, MPI_Comm created)
     }
 }
 
+int construct(const trial_t *trial, MPI_Comm *created)
+{
+    return constructors[trial->variant].make(trial->comm, created);
+}
+
 static int try_constructor(trial_t *trial)
 {
     MPI_Comm created;
-    int code = constructors[trial->variant].make(trial->comm, &created);
+    int code = construct(trial, &created);
     if (code == MPI_SUCCESS) {
         check_created(trial, created);
         MPI_Comm_free(&created);
@@ -158,14 +248,37 @@ static int try_constructor(trial_t *trial)
     return code;
 }
 
-void add_constructor_trials(void)
+static MPI_Comm parents[PARENT_COUNT];
+
+MPI_Comm prepare_constructors(MPI_Comm world)
 {
-    MPI_Comm parents[PARENT_COUNT] = {MPI_COMM_WORLD};
-    half = make_half();
-    REQUIRE(join_halves(half, MPI_COMM_WORLD, &parents[HALVES]) == MPI_SUCCESS);
-    REQUIRE(cart_create(MPI_COMM_WORLD, &parents[RING]) == MPI_SUCCESS);
-    for (size_t i = 0; i < COUNT_OF(constructors); i++) {
-        add_trial(constructors[i].kind, try_constructor, (int)i,
-                  duplicate(parents[constructors[i].parent]), 1, "%s", constructors[i].name);
+    REQUIRE(MPI_Allreduce(MPI_IN_PLACE, &next_tag_number, 1, MPI_INT, MPI_MAX, world) ==
+            MPI_SUCCESS);
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "purpose", "test");
+    parents[WORLD] = world;
+    half = make_half(world);
+    REQUIRE(join_halves(half, world, &parents[HALVES]) == MPI_SUCCESS);
+    REQUIRE(cart_create(world, &parents[RING]) == MPI_SUCCESS);
+    return half;
+}
+
+const char *constructor_name(int index)
+{
+    return index < (int)COUNT_OF(constructors) ? constructors[index].name : NULL;
+}
+
+trial_t constructor_trial(const char *name)
+{
+    for (int i = 0; constructor_name(i) != NULL; i++) {
+        if (strcmp(constructor_name(i), name) == 0) {
+            trial_t trial = {.kind = constructors[i].kind,
+                             .call = try_constructor,
+                             .variant = i,
+                             .comm = duplicate(parents[constructors[i].parent])};
+            snprintf(trial.name, sizeof(trial.name), "%s", name);
+            return trial;
+        }
     }
+    fail("no constructor is called %s", name);
 }

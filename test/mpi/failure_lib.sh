@@ -9,6 +9,9 @@ export OMPI_MCA_btl_dgram_peer_timeout=1
 export OMPI_MCA_btl_dgram_eager_limit=16384 OMPI_MCA_btl_dgram_max_send_size=16384
 job_seconds=30
 
+# It sets the moments of the faults. Each lab reads this file again, and must see the same checks.
+export DGRAM_TEST_SEED=${DGRAM_TEST_SEED:-$RANDOM}
+
 # with_fake FUNCTION [ARGUMENT...]: jobs run on the fake provider, which `fake WORD...` then steers.
 with_fake() {
     export OMPI_MCA_btl_dgram_provider=fake

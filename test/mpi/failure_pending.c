@@ -4,6 +4,7 @@
 #include "test/mpi/failure.h"
 
 #define PEER (WITNESS + VICTIM - world_rank)
+#define RENDEZVOUS_COUNT (LARGE_COUNT * DEFAULT_SIZES_FACTOR)
 
 enum {
     UNSENT_TAG,
@@ -26,8 +27,8 @@ static MPI_Comm comm;
 static MPI_Request requests[REQUEST_COUNT];
 static MPI_Request persistent;
 static MPI_Message probed;
-static int large[LARGE_COUNT];
-static int inbox[LARGE_COUNT];
+static int large[RENDEZVOUS_COUNT];
+static int inbox[RENDEZVOUS_COUNT];
 
 static bool is_involved(void)
 {
@@ -43,19 +44,19 @@ void leave_requests_pending(void)
     MPI_Irecv(NULL, 0, MPI_INT, PEER, UNSENT_TAG, comm, &requests[UNMATCHED]);
     MPI_Irecv(NULL, 0, MPI_INT, PEER, UNSENT_TAG, comm, &requests[CANCELLED]);
     MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, UNSENT_TAG, comm, &requests[WILDCARD]);
-    MPI_Isend(large, LARGE_COUNT, MPI_INT, PEER, UNRECEIVED_TAG, comm, &requests[RENDEZVOUS]);
+    MPI_Isend(large, RENDEZVOUS_COUNT, MPI_INT, PEER, UNRECEIVED_TAG, comm, &requests[RENDEZVOUS]);
     MPI_Recv_init(NULL, 0, MPI_INT, PEER, UNSENT_TAG, comm, &persistent);
     MPI_Start(&persistent);
 
     MPI_Request freed;
     MPI_Irecv(NULL, 0, MPI_INT, PEER, UNSENT_TAG, comm, &freed);
     MPI_Request_free(&freed);
-    MPI_Isend(large, LARGE_COUNT, MPI_INT, PEER, UNRECEIVED_TAG, comm, &freed);
+    MPI_Isend(large, RENDEZVOUS_COUNT, MPI_INT, PEER, UNRECEIVED_TAG, comm, &freed);
     MPI_Request_free(&freed);
 
-    MPI_Bsend(large, LARGE_COUNT, MPI_INT, PEER, BUFFERED_TAG, comm);
+    MPI_Bsend(large, RENDEZVOUS_COUNT, MPI_INT, PEER, BUFFERED_TAG, comm);
     MPI_Send(&world_rank, 1, MPI_INT, PEER, DELIVERED_TAG, comm);
-    MPI_Isend(large, LARGE_COUNT, MPI_INT, PEER, PROBED_TAG, comm, &requests[PROBED_SEND]);
+    MPI_Isend(large, RENDEZVOUS_COUNT, MPI_INT, PEER, PROBED_TAG, comm, &requests[PROBED_SEND]);
     MPI_Mprobe(PEER, PROBED_TAG, comm, &probed, MPI_STATUS_IGNORE);
 }
 
@@ -94,8 +95,8 @@ static void check_sendrecv(bool replace)
     REQUIRE(MPI_Recv(&arrived, 1, MPI_INT, MPI_ANY_SOURCE, SELF_TAG, comm, MPI_STATUS_IGNORE) ==
             MPI_SUCCESS);
     REQUIRE(arrived == sent);
-    REQUIRE(MPI_Sendrecv(&sent, 1, MPI_INT, PEER, 0, NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm,
-                         MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    require_loss("Sendrecv from nobody", MPI_Sendrecv(&sent, 1, MPI_INT, PEER, 0, NULL, 0, MPI_INT,
+                                                      MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE));
 }
 
 void check_pending_requests(void)
@@ -115,9 +116,10 @@ void check_pending_requests(void)
             MPI_SUCCESS);
     REQUIRE(delivered == PEER);
     require_loss("Mrecv of half a message",
-                 MPI_Mrecv(inbox, LARGE_COUNT, MPI_INT, &probed, MPI_STATUS_IGNORE));
-    require_loss("Recv of half a message", MPI_Recv(inbox, LARGE_COUNT, MPI_INT, MPI_ANY_SOURCE,
-                                                    UNRECEIVED_TAG, comm, MPI_STATUS_IGNORE));
+                 MPI_Mrecv(inbox, RENDEZVOUS_COUNT, MPI_INT, &probed, MPI_STATUS_IGNORE));
+    require_loss("Recv of half a message",
+                 MPI_Recv(inbox, RENDEZVOUS_COUNT, MPI_INT, MPI_ANY_SOURCE, UNRECEIVED_TAG, comm,
+                          MPI_STATUS_IGNORE));
     check_sendrecv(false);
     check_sendrecv(true);
 

@@ -9,8 +9,8 @@ enum {
 };
 
 #define PEER (WITNESS + VICTIM - world_rank)
-#define TO_PEER trial->in, trial->count, MPI_INT, PEER, DATA_TAG, trial->comm
-#define FROM(source) trial->out, trial->count, MPI_INT, source, DATA_TAG, trial->comm
+#define TO_PEER trial->in, trial->items, trial->type, PEER, DATA_TAG, trial->comm
+#define FROM(source) trial->out, trial->items, trial->type, source, DATA_TAG, trial->comm
 
 static bool sends_now(trial_t *trial)
 {
@@ -111,10 +111,10 @@ static int receive_by(trial_t *trial, int way, int source)
         return code;
     }
     if (way == MPROBE) {
-        return MPI_Mrecv(trial->out, trial->count, MPI_INT, &message, MPI_STATUS_IGNORE);
+        return MPI_Mrecv(trial->out, trial->items, trial->type, &message, MPI_STATUS_IGNORE);
     }
     if (way == IMPROBE) {
-        return wait_for(MPI_Imrecv(trial->out, trial->count, MPI_INT, &message, &request),
+        return wait_for(MPI_Imrecv(trial->out, trial->items, trial->type, &message, &request),
                         &request);
     }
     return MPI_Recv(FROM(source), MPI_STATUS_IGNORE);
@@ -131,14 +131,14 @@ static int try_receive(trial_t *trial)
 static int try_sendrecv(trial_t *trial)
 {
     fill_buffers(trial, 1);
-    return received(trial, MPI_Sendrecv(trial->in, trial->count, MPI_INT, PEER, DATA_TAG,
+    return received(trial, MPI_Sendrecv(trial->in, trial->items, trial->type, PEER, DATA_TAG,
                                         FROM(PEER), MPI_STATUS_IGNORE));
 }
 
 static int try_sendrecv_replace(trial_t *trial)
 {
     fill_buffers(trial, 1);
-    int code = MPI_Sendrecv_replace(trial->in, trial->count, MPI_INT, PEER, DATA_TAG, PEER,
+    int code = MPI_Sendrecv_replace(trial->in, trial->items, trial->type, PEER, DATA_TAG, PEER,
                                     DATA_TAG, trial->comm, MPI_STATUS_IGNORE);
     if (code == MPI_SUCCESS) {
         check_block(trial, trial->in, PEER, 0);
@@ -151,8 +151,8 @@ static int try_isendrecv(trial_t *trial)
 {
     MPI_Request request;
     fill_buffers(trial, 1);
-    return received(trial, wait_for(MPI_Isendrecv(trial->in, trial->count, MPI_INT, PEER, DATA_TAG,
-                                                  FROM(PEER), &request),
+    return received(trial, wait_for(MPI_Isendrecv(trial->in, trial->items, trial->type, PEER,
+                                                  DATA_TAG, FROM(PEER), &request),
                                     &request));
 }
 #endif

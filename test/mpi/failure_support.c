@@ -14,10 +14,17 @@ MPI_Comm duplicate(MPI_Comm comm)
     return copy;
 }
 
-MPI_Comm make_half(void)
+int ints_in(MPI_Datatype type)
+{
+    int bytes;
+    MPI_Type_size(type, &bytes);
+    return bytes / (int)sizeof(int);
+}
+
+MPI_Comm make_half(MPI_Comm world)
 {
     MPI_Comm half;
-    REQUIRE(MPI_Comm_split(MPI_COMM_WORLD, world_rank < world_size / 2, 0, &half) == MPI_SUCCESS);
+    REQUIRE(MPI_Comm_split(world, world_rank < world_size / 2, 0, &half) == MPI_SUCCESS);
     return half;
 }
 

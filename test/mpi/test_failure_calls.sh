@@ -5,13 +5,10 @@
 # shellcheck source=test/mpi/failure_lib.sh
 source "$(dirname "$0")/failure_lib.sh"
 
-# It sets the moment of the fault.
-seed=${DGRAM_TEST_SEED:-$RANDOM}
-
-# survives RANKS threads|single calls|tuned FAULT-COMMAND
+# survives RANKS threads|single calls|derived|large|tuned FAULT-COMMAND
 survives() {
-    echo "DGRAM_TEST_SEED=$seed"
-    OMPI_MCA_coll_tuned_use_dynamic_rules=1 job -n "$1" failure "$2" "$3" "$seed" "$4"
+    echo "DGRAM_TEST_SEED=$DGRAM_TEST_SEED"
+    OMPI_MCA_coll_tuned_use_dynamic_rules=1 job -n "$1" failure "$2" "$3" "$DGRAM_TEST_SEED" "$4"
     expect_lines "$1" 'trials passed$'
 }
 
@@ -19,6 +16,11 @@ survives() {
 beside_shared_memory() {
     btl=dgram,vader,self
     OMPI_MCA_coll_han_priority=35 survives "$@"
+}
+
+at_default_sizes() {
+    unset OMPI_MCA_btl_dgram_eager_limit OMPI_MCA_btl_dgram_max_send_size
+    survives "$@"
 }
 
 cq_error=$(fake_command rank=3 send_errors=forever receive_errors=forever)
@@ -32,6 +34,10 @@ for mode in single threads; do
     check "every call fails on a lasting completion error, $mode" --hosts 4 -- \
         with_fake survives 4 $mode calls "$cq_error"
 done
+check "every call fails with a derived datatype" --hosts 4 -- \
+    survives 4 threads derived 'lab cut between=h1,h4'
+check "every call fails at the default fragment sizes" --hosts 4 -- \
+    at_default_sizes 4 threads large 'lab cut host=h4'
 check "every call fails beside shared memory" --hosts 3 -- \
     beside_shared_memory 6 single calls 'lab cut host=h3'
 

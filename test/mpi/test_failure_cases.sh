@@ -74,7 +74,12 @@ passing_provider_errors() {
     local enobufs=105
     for_a_while 0.3 "fake error=$enobufs send_refusals=forever" "fake send_refusals=0"
     sleep 0.3
-    fake send_errors=3 receive_errors=3 cq_errors=3 eq_errors=1
+    fake send_errors=3 receive_errors=3 cq_errors=3 eq_errors=1 read_failures=3
+}
+
+link_goes_down() {
+    fake rank=0 eq_errors=forever
+    lab cut
 }
 
 blackout() {
@@ -123,6 +128,17 @@ ends_the_job() {
     expect_one_message
 }
 
+# ends_unaided SCENARIO
+ends_unaided() {
+    job_seconds=10
+    failing_job -n 2 --mca coll ^dgram failure_cases return_errors "$1"
+    expect_one_message
+}
+
+freed_under_reduction() {
+    MALLOC_PERTURB_=165 job -n 2 -x MALLOC_PERTURB_ failure_cases freed_under_reduction
+}
+
 stays_out() {
     export OMPI_MCA_coll_base_verbose=10
     btl=tcp,self job -n 2 collectives barrier
@@ -162,6 +178,10 @@ check "a cut of the data port alone is a loss" -- data_port_cut
 check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
 check "a lasting completion error is named as one" -- \
     with_fake is_lost_after 'provider error' fake rank=0 send_errors=forever receive_errors=forever
+check "so is a completion queue that cannot be read" -- \
+    with_fake is_lost_after 'provider error' fake rank=0 read_failures=forever
+check "so is an event queue error with which traffic stops" -- \
+    with_fake is_lost_after 'provider error' link_goes_down
 
 check "sends that fail for a moment are no loss" -- carries_on_after passing_send_failures
 check "passing provider errors are no loss" -- with_fake carries_on_after passing_provider_errors
@@ -176,7 +196,12 @@ check "so it does if only another communicator returns errors" -- \
 check "so it does if nothing waits on the peer" -- ends_the_job failure_cases unheeded_send
 check "so it does without coll/dgram" -- \
     ends_the_job --mca coll ^dgram failure_cases return_errors exchange
+for wait in receive receive_any probe; do
+    check "and then even for a rank that only waits, in a $wait" -- ends_unaided only_$wait
+done
 
+check "a reduction outlives its communicator" -- freed_under_reduction
+check "a long probe keeps receives in order" -- job -n 2 failure_cases long_probe
 check "coll/dgram stays out without dgram or ob1" -- stays_out
 check "100,000 communicators leak nothing" --hosts 1 -- many_communicators
 check "nor do communicators that han has joined" -- \

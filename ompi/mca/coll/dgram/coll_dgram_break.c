@@ -5,10 +5,8 @@
 #include "ompi/mca/coll/dgram/coll_dgram_notice.h"
 #include "ompi/mca/coll/dgram/coll_dgram_op.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
-#include "opal/dgram/util/log.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A notice for a communicator that we have freed, or are still making. */
 typedef struct early_notice {
@@ -33,18 +31,12 @@ static ompi_proc_t *member_at(ompi_communicator_t *comm, int number)
 
 static void spread(const coll_dgram_comm_t *state, coll_dgram_news_t *news)
 {
-    const coll_dgram_error_t *error = state->broken;
     coll_dgram_notice_t notice = {
         .sender = OPAL_PROC_MY_NAME,
         .cid = coll_dgram_comm_cid(state->comm),
         .tag = news->tag,
     };
-    dgram_text_t text = {0};
-    if (error->loss != NULL) {
-        dgram_text_add(&text, "rank %u reports: ", notice.sender.vpid);
-    }
-    dgram_text_add(&text, "%s", error->text);
-    memcpy(notice.text, text.chars, sizeof(notice.text) - 1);
+    coll_dgram_error_report(state->broken, notice.text);
 
     for (ompi_proc_t *member; (member = member_at(state->comm, news->told)) != NULL; news->told++) {
         if (member != ompi_proc_local() && !coll_dgram_notice_send(&notice, member)) {
@@ -106,7 +98,12 @@ static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *erro
     }
     coll_dgram_ops_disarm(state);
     state->broken = error;
-    coll_dgram_schedule_fail_constructor(state);
+    if (OMPI_COMM_IS_INTER(state->comm)) {
+        coll_dgram_handler_correct(state->comm->error_handler);
+    }
+    if (!state->internal) {
+        coll_dgram_schedule_fail_constructor(state);
+    }
     announce(state, COLL_DGRAM_NO_TAG);
     break_state(state->partner, error);
 }
@@ -220,6 +217,20 @@ coll_dgram_comm_t *coll_dgram_track(ompi_communicator_t *comm)
     coll_dgram_lock();
     coll_dgram_comm_t *state = coll_dgram_comm_find(comm);
     if (state == NULL && (state = coll_dgram_comm_add(comm)) != NULL) {
+        apply_past(state);
+    }
+    coll_dgram_unlock();
+    return state;
+}
+
+coll_dgram_comm_t *coll_dgram_track_internal(ompi_communicator_t *comm,
+                                             const ompi_communicator_t *partner)
+{
+    coll_dgram_lock();
+    coll_dgram_comm_t *state = coll_dgram_comm_add(comm);
+    if (state != NULL) {
+        state->internal = true;
+        coll_dgram_comm_pair(state, coll_dgram_comm_search(partner));
         apply_past(state);
     }
     coll_dgram_unlock();

@@ -20,6 +20,10 @@ void coll_dgram_breaks_close(void);
 /* Starts to track `comm`, which may be born broken. NULL when out of memory. */
 coll_dgram_comm_t *coll_dgram_track(ompi_communicator_t *comm);
 
+/* The same for one that a constructor makes for its own use. `partner` may be NULL or gone. */
+coll_dgram_comm_t *coll_dgram_track_internal(ompi_communicator_t *comm,
+                                             const ompi_communicator_t *partner);
+
 /* Harmless if `comm` is NULL, not tracked or already broken. */
 void coll_dgram_break(const ompi_communicator_t *comm, const coll_dgram_error_t *error);
 

@@ -2,9 +2,7 @@
 
 /*
  * Some MPI functions mishandle an error from below. MPI_Sendrecv and MPI_Sendrecv_replace leave
- * their receive posted, MPI_Intercomm_create leaves the other ranks waiting, and
- * MPI_Dist_graph_create heeds only its last wait. Little in their arguments tells them from other
- * callers, so once something has failed we look at the stack.
+ * their receive posted, and MPI_Dist_graph_create heeds only its waits.
  */
 #ifndef MCA_COLL_DGRAM_CALLER_H
 #define MCA_COLL_DGRAM_CALLER_H
@@ -19,16 +17,14 @@ typedef struct coll_dgram_posted {
 /* The receive that this thread has posted, if it has not sent or waited since. */
 extern __attribute__((visibility("hidden"))) _Thread_local coll_dgram_posted_t coll_dgram_posted;
 
+void coll_dgram_callers_open(void);
+
 /* Each returns what the failed call should: a blocking send that followed `posted`, and a wait. */
 int coll_dgram_send_failed(const coll_dgram_error_t *error, coll_dgram_posted_t posted);
 int coll_dgram_wait_failed(const coll_dgram_error_t *error, ompi_request_t **request);
 
-/* Before a broadcast: breaks `comm` if its leader has just failed to reach the other group's. */
-void coll_dgram_bcast_starting(const ompi_communicator_t *comm);
-
-/* Returns what a broadcast that failed should. */
-int coll_dgram_bcast_failed(const coll_dgram_error_t *error, bool at_root, void *buffer,
-                            size_t count, const ompi_datatype_t *type);
+/* Whether MPI_Dist_graph_create may be receiving, with this tag, what it needs to reorder. */
+bool coll_dgram_is_layout_tag(int tag);
 
 /* After a failed MPI_Reduce_scatter_block, which MPI_Dist_graph_create uses to count edges. */
 void coll_dgram_edge_count_failed(const coll_dgram_error_t *error, void *degrees);

@@ -19,11 +19,25 @@ int coll_dgram_comms_open(void)
     return table == NULL ? OMPI_ERR_OUT_OF_RESOURCE : OMPI_SUCCESS;
 }
 
-static void destroy(coll_dgram_comm_t *state)
+static void unpair(coll_dgram_comm_t *state)
 {
     if (state->partner != NULL) {
         state->partner->partner = NULL;
     }
+}
+
+void coll_dgram_comm_pair(coll_dgram_comm_t *state, coll_dgram_comm_t *partner)
+{
+    if (partner != NULL) {
+        unpair(partner);
+        partner->partner = state;
+        state->partner = partner;
+    }
+}
+
+static void destroy(coll_dgram_comm_t *state)
+{
+    unpair(state);
     for (coll_dgram_news_t *news = state->news, *next; news != NULL; news = next) {
         next = news->next;
         free(news);
@@ -66,10 +80,7 @@ coll_dgram_comm_t *coll_dgram_comm_add(ompi_communicator_t *comm)
     }
     state->comm = comm;
     if (OMPI_COMM_IS_INTER(comm)) {
-        state->partner = coll_dgram_comm_find(comm->c_local_comm);
-    }
-    if (state->partner != NULL) {
-        state->partner->partner = state;
+        coll_dgram_comm_pair(state, coll_dgram_comm_find(comm->c_local_comm));
     }
     uint32_t index = coll_dgram_comm_index(comm);
     table[index] = state;
@@ -104,6 +115,17 @@ coll_dgram_comm_t *coll_dgram_comm_find(const ompi_communicator_t *comm)
     uint32_t index = coll_dgram_comm_index(comm);
     coll_dgram_comm_t *state = index <= mca_pml.pml_max_contextid ? table[index] : NULL;
     return state != NULL && state->comm == comm ? state : NULL;
+}
+
+coll_dgram_comm_t *coll_dgram_comm_search(const ompi_communicator_t *comm)
+{
+    coll_dgram_comm_t *state;
+    COLL_DGRAM_FOREACH_COMM (state) {
+        if (state->comm == comm) {
+            break;
+        }
+    }
+    return state;
 }
 
 int coll_dgram_group_rank(ompi_group_t *group, opal_process_name_t name)

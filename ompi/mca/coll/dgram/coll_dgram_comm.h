@@ -27,6 +27,8 @@ typedef struct coll_dgram_comm {
     ompi_communicator_t *comm;
     /* An intercommunicator and the hidden communicator of its local group break together. */
     struct coll_dgram_comm *partner;
+    /* A constructor made it for its own use. Once it is broken, all its messages fail. */
+    bool internal;
     /* Set for good when collectives can no longer work. */
     const coll_dgram_error_t *_Atomic broken;
     /* Both by peer slot, and made at first need. */
@@ -62,6 +64,9 @@ void coll_dgram_unlock(void);
 coll_dgram_comm_t *coll_dgram_comm_add(ompi_communicator_t *comm);
 void coll_dgram_comm_remove(const ompi_communicator_t *comm);
 
+/* With the lock held. A new entry takes `partner`, if that is not NULL, from any other. */
+void coll_dgram_comm_pair(coll_dgram_comm_t *state, coll_dgram_comm_t *partner);
+
 /* With the lock held: the first entry at or after `*index`, which moves past it; or NULL. */
 coll_dgram_comm_t *coll_dgram_comm_next(uint32_t *index);
 
@@ -70,6 +75,9 @@ coll_dgram_comm_t *coll_dgram_comm_next(uint32_t *index);
 
 /* Needs no lock, if the caller knows that `comm` is alive. NULL if it has no entry. */
 coll_dgram_comm_t *coll_dgram_comm_find(const ompi_communicator_t *comm);
+
+/* With the lock held: the same for a communicator that may be gone. */
+coll_dgram_comm_t *coll_dgram_comm_search(const ompi_communicator_t *comm);
 
 /* The rank of `name` in `group`, or MPI_UNDEFINED. */
 int coll_dgram_group_rank(ompi_group_t *group, opal_process_name_t name);

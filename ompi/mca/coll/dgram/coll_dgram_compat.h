@@ -43,8 +43,18 @@ typedef struct coll_dgram_cid {
 /* Whether MPI_Intercomm_create notices an error in its exchange of the two groups' members. */
 #define COLL_DGRAM_RPROCS_REPORTS true
 
-static inline void *coll_dgram_pack_self(int32_t *length __attribute__((unused)))
+/* Whether the distributed graph constructors ignore an error in the step that applies an info. */
+#define COLL_DGRAM_TOPO_DROPS_ERRORS false
+
+/* Whether it may have been made from a group alone, with no parent. */
+static inline bool coll_dgram_comm_is_from_group(const ompi_communicator_t *comm)
 {
+    return !OMPI_COMM_IS_GLOBAL_INDEX(comm);
+}
+
+static inline void *coll_dgram_pack_self(int32_t *length)
+{
+    *length = 1;
     return NULL;
 }
 
@@ -54,15 +64,15 @@ static inline void *coll_dgram_pack_self(int32_t *length __attribute__((unused))
 extern opal_class_t ompi_isendrecv_context_t_class;
 extern opal_class_t ompi_isendrecv_replace_context_t_class;
 
-static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class)
-{
-    return class == &ompi_isendrecv_context_t_class ||
-           class == &ompi_isendrecv_replace_context_t_class;
-}
+#define COLL_DGRAM_ISENDRECV_CLASSES \
+    &ompi_isendrecv_context_t_class, &ompi_isendrecv_replace_context_t_class,
 
 #define COLL_DGRAM_RECEIVE_CALLBACK(name, descriptor)             \
     void name(mca_btl_base_module_t *btl __attribute__((unused)), \
               const mca_btl_base_receive_descriptor_t *(descriptor))
+
+/* In such a callback: calls the one that a table by tag has for this message. */
+#define COLL_DGRAM_PASS_ON(callbacks, descriptor) (callbacks)[(descriptor)->tag](btl, descriptor)
 
 static inline uint32_t coll_dgram_comm_index(const ompi_communicator_t *comm)
 {
@@ -83,6 +93,8 @@ static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *co
 #define COLL_DGRAM_SENDRECV_WAITS false
 #define COLL_DGRAM_SENDRECV_SAFE_ERROR(error) (error)
 #define COLL_DGRAM_RPROCS_REPORTS false
+#define COLL_DGRAM_TOPO_DROPS_ERRORS true
+#define COLL_DGRAM_ISENDRECV_CLASSES
 #define COLL_DGRAM_ULFM_ENABLED false
 #define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh
 
@@ -103,7 +115,8 @@ static inline void *coll_dgram_pack_self(int32_t *length)
     return entry;
 }
 
-static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class __attribute__((unused)))
+static inline bool coll_dgram_comm_is_from_group(const ompi_communicator_t *comm
+                                                 __attribute__((unused)))
 {
     return false;
 }
@@ -112,6 +125,8 @@ static inline bool coll_dgram_is_isendrecv_class(const opal_class_t *class __att
     void name(mca_btl_base_module_t *btl __attribute__((unused)), \
               mca_btl_base_tag_t tag __attribute__((unused)),     \
               mca_btl_base_descriptor_t *(descriptor), void *data __attribute__((unused)))
+
+#define COLL_DGRAM_PASS_ON(callbacks, descriptor) (callbacks)[tag](btl, tag, descriptor, data)
 
 static inline uint32_t coll_dgram_comm_index(const ompi_communicator_t *comm)
 {

@@ -6,9 +6,9 @@
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/dgram/coll_dgram_guard.h"
 #include "ompi/mca/coll/dgram/coll_dgram_module.h"
-#include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
+#include "ompi/mca/coll/dgram/coll_dgram_topo.h"
 #include "opal/mca/btl/dgram/btl_dgram_version.h"
 #include "ompi/mca/pml/base/base.h"
 
@@ -18,6 +18,8 @@
 #define PRIORITY (INT_MAX - 1)
 
 #define VERBOSE_CHOICES 10
+
+static bool selected;
 
 static enum {
     UNDECIDED,
@@ -37,11 +39,12 @@ static int open_guard(void)
     if ((rc = coll_dgram_breaks_open()) != OMPI_SUCCESS) {
         goto err_close_comms;
     }
-    if ((rc = coll_dgram_pml_open()) != OMPI_SUCCESS) {
+    if ((rc = coll_dgram_topo_open()) != OMPI_SUCCESS) {
         goto err_close_breaks;
     }
+    coll_dgram_pml_guard();
     coll_dgram_waits_open();
-    coll_dgram_sweep_start();
+    coll_dgram_sweep_start(false);
     return OMPI_SUCCESS;
 
 err_close_breaks:
@@ -53,8 +56,8 @@ err_close_schedules:
     return rc;
 }
 
-/* Starts the guard, or returns why not. */
-static const char *start(void)
+/* Why this job needs neither the guard nor a watch; or NULL. */
+static const char *reason_to_stay_out(void)
 {
     if (strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "ob1") != 0) {
         return "the PML is not ob1";
@@ -62,8 +65,15 @@ static const char *start(void)
     if (!mca_btl_dgram_in_use()) {
         return "btl/dgram is not in use";
     }
-    if (COLL_DGRAM_ULFM_ENABLED) {
-        return "ULFM is enabled";
+    return COLL_DGRAM_ULFM_ENABLED ? "ULFM is enabled" : NULL;
+}
+
+/* Starts the guard, or returns why not. */
+static const char *start(void)
+{
+    const char *reason = reason_to_stay_out();
+    if (reason != NULL) {
+        return reason;
     }
     int rc = open_guard();
     if (rc == OMPI_ERR_NOT_SUPPORTED) {
@@ -72,7 +82,6 @@ static const char *start(void)
     return rc == OMPI_SUCCESS ? NULL : opal_strerror(rc);
 }
 
-/* The PML and the BTLs are settled only by the time of the first communicator. */
 static void decide(void)
 {
     const char *obstacle = start();
@@ -82,10 +91,36 @@ static void decide(void)
         obstacle == NULL ? "guarding" : "staying out: ", obstacle == NULL ? "" : obstacle);
 }
 
+/* Deselected, coll/dgram still tells the BTL who is waited on, so that a loss ends the job. */
+static void watch(void)
+{
+    if (coll_dgram_comms_open() != OMPI_SUCCESS) {
+        coll_dgram_out_of_memory();
+    }
+    coll_dgram_pml_watch();
+    coll_dgram_sweep_start(true);
+}
+
+/* With MPI sessions, the first communicator is made with messages that must already be guarded. */
+static void on_btl_start(void)
+{
+    if (selected && mode == UNDECIDED) {
+        decide();
+    } else if (!selected && reason_to_stay_out() == NULL) {
+        watch();
+    }
+}
+
+/* Open MPI calls nothing of a component that is deselected. */
+__attribute__((constructor)) static void on_load(void)
+{
+    mca_btl_dgram_call_at_start(on_btl_start);
+}
+
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priority)
 {
     if (mode == UNDECIDED) {
-        decide();
+        decide(); /* the BTL never started */
     }
     if (mode != GUARDING) {
         return NULL;
@@ -111,16 +146,22 @@ static int register_component(void)
     return mca_btl_dgram_fits_open_mpi() ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
 }
 
+static int open_component(void)
+{
+    selected = true;
+    return OMPI_SUCCESS;
+}
+
 static int close_component(void)
 {
     if (mode == GUARDING) {
         coll_dgram_waits_close();
-        coll_dgram_requests_close();
         coll_dgram_comms_close();
         coll_dgram_schedules_close();
         coll_dgram_error_close();
     }
     mode = UNDECIDED;
+    selected = false;
     return OMPI_SUCCESS;
 }
 
@@ -131,6 +172,7 @@ __attribute__((visibility("default"))) const mca_coll_base_component_t mca_coll_
             .mca_component_name = "dgram",
             MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                   OMPI_RELEASE_VERSION),
+            .mca_open_component = open_component,
             .mca_close_component = close_component,
             .mca_register_component_params = register_component,
         },

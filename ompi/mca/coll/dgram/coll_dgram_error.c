@@ -5,6 +5,7 @@
 #include "ompi/attribute/attribute.h"
 #include "ompi/errhandler/errcode.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "opal/dgram/util/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,6 +18,8 @@ static ompi_errhandler_t *const fatal_handlers[] = {COLL_DGRAM_FATAL_HANDLERS};
 #define FATAL_HANDLER_COUNT (sizeof(fatal_handlers) / sizeof(fatal_handlers[0]))
 
 static int error_class;
+static const coll_dgram_error_t *_Atomic aliased;
+static atomic_int alias;
 static ompi_errhandler_t stock_fatal;
 static MPI_Comm_errhandler_function *stock_return;
 
@@ -58,6 +61,28 @@ const coll_dgram_error_t *coll_dgram_error_find(int code)
     return error;
 }
 
+int coll_dgram_error_alias(const coll_dgram_error_t *error, int code)
+{
+    if (code != error->code && atomic_exchange(&aliased, error) != error) {
+        ompi_mpi_errcode_t *entry = opal_pointer_array_get_item(&ompi_mpi_errcodes, code);
+        entry->cls = error_class;
+        memcpy(entry->errstring, error->text, sizeof(entry->errstring));
+        alias = code;
+    }
+    return code;
+}
+
+void coll_dgram_error_report(const coll_dgram_error_t *error, char text[MPI_MAX_ERROR_STRING])
+{
+    dgram_text_t report = {0};
+    if (error->loss != NULL) {
+        dgram_text_add(&report, "rank %u reports: ", OPAL_PROC_MY_NAME.vpid);
+    }
+    dgram_text_add(&report, "%s", error->text);
+    memcpy(text, report.chars, MPI_MAX_ERROR_STRING - 1);
+    text[MPI_MAX_ERROR_STRING - 1] = '\0';
+}
+
 bool coll_dgram_handler_is_fatal(const ompi_errhandler_t *handler)
 {
     for (size_t i = 0; i < FATAL_HANDLER_COUNT; i++) {
@@ -79,7 +104,7 @@ static void restore_real_code(int *code, const char *function)
 
 static void abort_if_ours(int code)
 {
-    const coll_dgram_error_t *error = coll_dgram_error_find(code);
+    const coll_dgram_error_t *error = code == alias ? aliased : coll_dgram_error_find(code);
     if (error != NULL) {
         coll_dgram_error_abort(error);
     }
@@ -106,6 +131,19 @@ DEFINE_HANDLER(fatal_on_comm, MPI_Comm, stock_fatal.eh_comm_fn, true)
 DEFINE_HANDLER(fatal_on_window, MPI_Win, stock_fatal.eh_win_fn, true)
 DEFINE_HANDLER(fatal_on_file, MPI_File, stock_fatal.eh_file_fn, true)
 DEFINE_HANDLER(return_on_comm, MPI_Comm, stock_return, false)
+
+/* Open MPI keeps a user's C function in the Fortran slot too, so we can take its own. */
+DEFINE_HANDLER(users_on_comm, MPI_Comm,
+               (MPI_Comm_errhandler_function *)(void (*)(void))(*object)->error_handler->eh_fort_fn,
+               false)
+
+void coll_dgram_handler_correct(ompi_errhandler_t *handler)
+{
+    if (!COLL_DGRAM_RPROCS_REPORTS && !ompi_errhandler_is_intrinsic(handler) &&
+        handler->eh_lang == OMPI_ERRHANDLER_LANG_C) {
+        handler->eh_comm_fn = users_on_comm;
+    }
+}
 
 /* A lost peer then ends the job with the BTL's full message, not with a bare error string. */
 static void hook_handlers(void)
@@ -162,6 +200,7 @@ const coll_dgram_error_t *coll_dgram_error_get(const char *text, const mca_btl_d
 
 void coll_dgram_error_close(void)
 {
+    aliased = NULL;
     coll_dgram_error_t *error = atomic_exchange(&coll_dgram_newest_error, NULL);
     while (error != NULL) {
         coll_dgram_error_t *older = error->older;

@@ -34,7 +34,16 @@ const coll_dgram_error_t *coll_dgram_error_find(int code);
 /* Ends the job, for an error that cannot be returned. */
 _Noreturn void coll_dgram_error_abort(const coll_dgram_error_t *error);
 
+/* Where only one predefined `code` is safe to return: gives it the error's class and text. */
+int coll_dgram_error_alias(const coll_dgram_error_t *error, int code);
+
+/* The error's text, as other ranks are to have it. */
+void coll_dgram_error_report(const coll_dgram_error_t *error, char text[MPI_MAX_ERROR_STRING]);
+
 bool coll_dgram_handler_is_fatal(const ompi_errhandler_t *handler);
+
+/* Has a user's handler get the real code from MPI_Intercomm_create, as the predefined ones do. */
+void coll_dgram_handler_correct(ompi_errhandler_t *handler);
 
 /* Ends the job. Carrying on unguarded could hang it, or return success without data. */
 _Noreturn void coll_dgram_out_of_memory(void);

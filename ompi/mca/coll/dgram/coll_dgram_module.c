@@ -4,6 +4,7 @@
 
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/dgram/coll_dgram_caller.h"
+#include "ompi/mca/coll/dgram/coll_dgram_join.h"
 #include "ompi/mca/coll/dgram/coll_dgram_nonblocking.h"
 #include "ompi/mca/coll/dgram/coll_dgram_op.h"
 #include "ompi/mca/coll/dgram/coll_dgram_table.h"
@@ -59,7 +60,7 @@ static inline int outcome(const coll_dgram_module_t *self, int rc)
         const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                           \
         int rc = CALL_BENEATH(name##_init, signature##_ARGUMENTS comm, info, request);             \
         if (rc == OMPI_SUCCESS) {                                                                  \
-            coll_dgram_follow_persistent(*request);                                                \
+            coll_dgram_follow_persistent(self->state, *request);                                   \
         }                                                                                          \
         return rc;                                                                                 \
     }
@@ -70,14 +71,12 @@ COLL_DGRAM_COLLECTIVES(DEFINE_WRAPPERS)
 static int wrap_any_bcast(BCAST_PARAMETERS ompi_communicator_t *comm,
                           mca_coll_base_module_t *module)
 {
-    if (coll_dgram_in_trouble()) {
-        coll_dgram_bcast_starting(comm);
+    bool on_top = comm->c_coll->coll_bcast_module == module;
+    if (!coll_dgram_join_owns_bcast(on_top ? __builtin_return_address(0) : NULL)) {
+        return wrap_bcast(BCAST_ARGUMENTS comm, module);
     }
-    int rc = wrap_bcast(BCAST_ARGUMENTS comm, module);
-    const coll_dgram_error_t *error = rc == OMPI_SUCCESS ? NULL : coll_dgram_error_find(rc);
-    return error == NULL ? rc
-                         : coll_dgram_bcast_failed(error, root == comm->c_my_rank, out,
-                                                   (size_t)out_count, out_type);
+    return coll_dgram_join_bcast(
+        &(coll_dgram_bcast_t){wrap_bcast, module, comm, root, out, out_count, out_type});
 }
 
 static int wrap_any_reduce_scatter_block(REDUCTION_PARAMETERS ompi_communicator_t *comm,

@@ -41,19 +41,16 @@ int coll_dgram_refuse_start(const coll_dgram_comm_t *state, ompi_request_t **req
     return rc;
 }
 
-/* The request holds no reference, so unless it is broken its communicator may be gone by now. */
+/* The request may hold no reference, so unless it is broken its communicator may be gone by now. */
 static int on_completion(ompi_request_t *request)
 {
     if (!coll_dgram_in_trouble()) {
         return OMPI_SUCCESS;
     }
     coll_dgram_lock();
-    coll_dgram_comm_t *state;
-    COLL_DGRAM_FOREACH_COMM (state) {
-        if (state->comm == request->req_mpi_object.comm && state->broken != NULL) {
-            report(state, request, request->super.ptr);
-            break;
-        }
+    const coll_dgram_comm_t *state = coll_dgram_comm_search(request->req_mpi_object.comm);
+    if (state != NULL && state->broken != NULL) {
+        report(state, request, request->super.ptr);
     }
     coll_dgram_unlock();
     return OMPI_SUCCESS;
@@ -71,13 +68,41 @@ static void follow(ompi_request_t *request, void *result)
     request->req_complete_cb = on_completion;
 }
 
+static int free_and_release(ompi_request_t **handle)
+{
+    ompi_request_t *request = *handle;
+    ompi_communicator_t *comm = request->req_mpi_object.comm;
+    request->req_free = (ompi_request_free_fn_t)request->super.registration;
+    int rc = request->req_free(handle);
+    if (rc == OMPI_SUCCESS) {
+        OBJ_RELEASE(comm);
+    } else {
+        request->req_free = free_and_release;
+    }
+    return rc;
+}
+
+/*
+ * The copies of a user's operations go with their communicator, which may be freed before a
+ * reduction ends. Requests are never registered memory, so that pointer is free for our use.
+ */
+static void hold_communicator(const coll_dgram_comm_t *state, ompi_request_t *request)
+{
+    request->req_mpi_object.comm = state->comm;
+    if (state->ops != NULL) {
+        OBJ_RETAIN(state->comm);
+        request->super.registration = (void *)request->req_free;
+        request->req_free = free_and_release;
+    }
+}
+
 void coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
                                void *result)
 {
     if (request == &ompi_request_empty) {
         return; /* it needed no other rank */
     }
-    request->req_mpi_object.comm = state->comm;
+    hold_communicator(state, request);
     follow(request, result);
     if (opal_using_threads()) {
         atomic_thread_fence(memory_order_seq_cst);
@@ -99,10 +124,14 @@ static int start(size_t count, ompi_request_t **requests)
     return stock_start(count, requests);
 }
 
-void coll_dgram_follow_persistent(ompi_request_t *request)
+void coll_dgram_follow_persistent(const coll_dgram_comm_t *state, ompi_request_t *request)
 {
     request->req_status.MPI_ERROR = MPI_SUCCESS; /* it may have failed in an earlier life */
-    if (request->req_type != OMPI_REQUEST_NOOP && request->req_start != start) {
+    if (request->req_type == OMPI_REQUEST_NOOP) {
+        return;
+    }
+    hold_communicator(state, request);
+    if (request->req_start != start) {
         stock_start = request->req_start;
         request->req_start = start;
     }

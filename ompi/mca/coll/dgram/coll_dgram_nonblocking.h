@@ -13,6 +13,6 @@ int coll_dgram_refuse_start(const coll_dgram_comm_t *state, ompi_request_t **req
 void coll_dgram_follow_started(const coll_dgram_comm_t *state, ompi_request_t *request,
                                void *result);
 
-void coll_dgram_follow_persistent(ompi_request_t *request);
+void coll_dgram_follow_persistent(const coll_dgram_comm_t *state, ompi_request_t *request);
 
 #endif

@@ -6,14 +6,19 @@
  */
 #include "ompi/mca/coll/dgram/coll_dgram_guard.h"
 
+#include "ompi/mca/coll/dgram/coll_dgram_arrival.h"
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_caller.h"
+#include "ompi/mca/coll/dgram/coll_dgram_join.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
+#include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
 
 static mca_pml_base_module_t ob1;
+
+static int guard_start(size_t count, ompi_request_t **requests);
 
 /* Why a message cannot be sent, or NULL. */
 static const coll_dgram_error_t *send_error(ompi_communicator_t *comm, int peer, int tag,
@@ -23,7 +28,7 @@ static const coll_dgram_error_t *send_error(ompi_communicator_t *comm, int peer,
     if (state == NULL) {
         return NULL;
     }
-    return coll_dgram_is_collective(comm, tag, count, type)
+    return state->internal || coll_dgram_is_collective(comm, tag, count, type)
                ? state->broken
                : coll_dgram_comm_peer_error(state, peer);
 }
@@ -40,6 +45,17 @@ static const coll_dgram_error_t *receive_error(ompi_communicator_t *comm, int pe
     return arrived ? NULL : error;
 }
 
+/* Leaves the gate after an attempt to start a request, and passes on its result. */
+static inline int started(int rc, ompi_request_t *const *request)
+{
+    coll_dgram_gate_leave();
+    /* A send that went at once gets a shared request, which is not ob1's. */
+    if (rc == OMPI_SUCCESS && *request != NULL && (*request)->req_start == guard_start) {
+        coll_dgram_roster_note_start((mca_pml_base_request_t *)*request);
+    }
+    return rc;
+}
+
 static inline int guard_isend(const void *buffer, size_t count, ompi_datatype_t *type, int peer,
                               int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                               ompi_request_t **request)
@@ -52,8 +68,7 @@ static inline int guard_isend(const void *buffer, size_t count, ompi_datatype_t 
                  : coll_dgram_request_fail_new(
                        ob1.pml_isend_init(buffer, count, type, peer, tag, mode, comm, request),
                        request, error);
-    coll_dgram_gate_leave();
-    return rc;
+    return started(rc, request);
 }
 
 static inline int post_receive(void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
@@ -66,8 +81,7 @@ static inline int post_receive(void *buffer, size_t count, ompi_datatype_t *type
                            : coll_dgram_request_fail_new(
                                  ob1.pml_irecv_init(buffer, count, type, peer, tag, comm, request),
                                  request, error);
-    coll_dgram_gate_leave();
-    return rc;
+    return started(rc, request);
 }
 
 static int guard_irecv(void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
@@ -83,8 +97,7 @@ static int guard_imrecv(void *buffer, size_t count, ompi_datatype_t *type, ompi_
 {
     coll_dgram_gate_enter();
     int rc = ob1.pml_imrecv(buffer, count, type, message, request);
-    coll_dgram_gate_leave();
-    return rc;
+    return started(rc, request);
 }
 
 static const coll_dgram_error_t *start_error(const mca_pml_base_request_t *request)
@@ -108,7 +121,7 @@ static int guard_start(size_t count, ompi_request_t **requests)
         } else {
             coll_dgram_request_fail_unstarted(request, error);
         }
-        coll_dgram_gate_leave();
+        started(rc, &requests[i]);
     }
     return rc;
 }
@@ -189,31 +202,33 @@ static int guard_improbe(int peer, int tag, ompi_communicator_t *comm, int *foun
     return rc != OMPI_SUCCESS || *found ? rc : found_nothing(comm, peer, error);
 }
 
-static int guard_probe(int peer, int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
-{
-    int found = false;
-    int rc = OMPI_SUCCESS;
-    while (rc == OMPI_SUCCESS && !found) {
-        rc = guard_iprobe(peer, tag, comm, &found, status);
-    }
-    return rc;
-}
-
+/* `message` is NULL for a probe that does not match. */
 static int guard_mprobe(int peer, int tag, ompi_communicator_t *comm, ompi_message_t **message,
                         ompi_status_public_t *status)
 {
-    int found = false;
-    int rc = OMPI_SUCCESS;
-    while (rc == OMPI_SUCCESS && !found) {
-        rc = guard_improbe(peer, tag, comm, &found, message, status);
+    for (;;) {
+        uint32_t seen = coll_dgram_arrivals();
+        int found;
+        int rc = message == NULL ? guard_iprobe(peer, tag, comm, &found, status)
+                                 : guard_improbe(peer, tag, comm, &found, message, status);
+        if (rc != OMPI_SUCCESS || found) {
+            return rc;
+        }
+        while (coll_dgram_arrivals() == seen) {
+            opal_progress();
+        }
     }
-    return rc;
+}
+
+static int guard_probe(int peer, int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
+{
+    return guard_mprobe(peer, tag, comm, NULL, status);
 }
 
 static int guard_add_comm(ompi_communicator_t *comm)
 {
     int rc = ob1.pml_add_comm(comm);
-    if (rc == OMPI_SUCCESS && coll_dgram_track(comm) == NULL) {
+    if (rc == OMPI_SUCCESS && coll_dgram_join_track(comm) == NULL) {
         ob1.pml_del_comm(comm);
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
@@ -237,26 +252,43 @@ static int guard_del_procs(ompi_proc_t **procs, size_t count)
     return ob1.pml_del_procs(procs, count);
 }
 
-int coll_dgram_pml_open(void)
+/* No component will be closed after a watch. */
+static int watch_del_procs(ompi_proc_t **procs, size_t count)
 {
-    int rc = coll_dgram_requests_open(guard_start);
-    if (rc != OMPI_SUCCESS) {
-        return rc;
-    }
+    int rc = guard_del_procs(procs, count);
+    coll_dgram_comms_close();
+    return rc;
+}
+
+/* What it takes to know who is waited on. */
+static void open_common(bool watch_only)
+{
+    coll_dgram_roster_open(watch_only);
+    coll_dgram_requests_open(guard_start);
     ob1 = mca_pml;
     mca_pml.pml_add_comm = guard_add_comm;
     mca_pml.pml_del_comm = guard_del_comm;
-    mca_pml.pml_del_procs = guard_del_procs;
+    mca_pml.pml_del_procs = watch_only ? watch_del_procs : guard_del_procs;
+    mca_pml.pml_iprobe = guard_iprobe;
+    mca_pml.pml_probe = guard_probe;
+    mca_pml.pml_improbe = guard_improbe;
+    mca_pml.pml_mprobe = guard_mprobe;
+}
+
+void coll_dgram_pml_watch(void)
+{
+    open_common(true);
+}
+
+void coll_dgram_pml_guard(void)
+{
+    coll_dgram_callers_open();
+    open_common(false);
     mca_pml.pml_isend = guard_isend;
     mca_pml.pml_send = guard_send;
     mca_pml.pml_irecv = guard_irecv;
     mca_pml.pml_recv = guard_recv;
     mca_pml.pml_imrecv = guard_imrecv;
     mca_pml.pml_mrecv = guard_mrecv;
-    mca_pml.pml_iprobe = guard_iprobe;
-    mca_pml.pml_probe = guard_probe;
-    mca_pml.pml_improbe = guard_improbe;
-    mca_pml.pml_mprobe = guard_mprobe;
     mca_pml.pml_start = guard_start;
-    return OMPI_SUCCESS;
 }

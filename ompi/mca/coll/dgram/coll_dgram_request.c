@@ -3,6 +3,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
+#include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
 
 #include <pthread.h>
@@ -14,7 +15,6 @@
 /* The collectives' tags start here and go down. */
 #define HIGHEST_COLLECTIVE_TAG (-7)
 
-static opal_pointer_array_t requests;
 static ompi_request_start_fn_t guarded_start;
 
 /* ob1's own, for receives [0] and sends [1]. */
@@ -85,43 +85,31 @@ static int adopt(opal_free_list_item_t *item, void *list)
     request->req_ompi.req_status.MPI_ERROR = MPI_SUCCESS;
     request->req_ompi.req_start = guarded_start;
     request->req_ompi.req_cancel = cancel;
-    return opal_pointer_array_add(&requests, request) < 0 ? OPAL_ERR_OUT_OF_RESOURCE : OPAL_SUCCESS;
+    coll_dgram_roster_enrol(request);
+    return OPAL_SUCCESS;
 }
 
 /* The list shows us each request once, when it allocates it, so messages pay nothing. */
 static void adopt_list(opal_free_list_t *list)
 {
-    int first = requests.lowest_free;
-    for (opal_list_item_t *item; (item = opal_lifo_pop(&list->super)) != NULL;) {
+    opal_list_item_t *adopted = NULL;
+    for (opal_list_item_t *item; (item = opal_lifo_pop(&list->super)) != NULL; adopted = item) {
         adopt((opal_free_list_item_t *)item, list);
+        item->opal_list_next = adopted;
     }
-    for (int i = first; coll_dgram_request_at(i) != NULL; i++) {
-        opal_free_list_return(list, &coll_dgram_request_at(i)->req_ompi.super);
+    for (opal_list_item_t *item; (item = adopted) != NULL;) {
+        adopted = (opal_list_item_t *)item->opal_list_next;
+        opal_free_list_return(list, (opal_free_list_item_t *)item);
     }
     list->item_init = adopt;
     list->ctx = list;
 }
 
-int coll_dgram_requests_open(ompi_request_start_fn_t start)
+void coll_dgram_requests_open(ompi_request_start_fn_t start)
 {
     guarded_start = start;
-    OBJ_CONSTRUCT(&requests, opal_pointer_array_t);
-    int rc = opal_pointer_array_init(&requests, 256, INT_MAX, 4096);
-    if (rc == OPAL_SUCCESS) {
-        adopt_list(&mca_pml_base_send_requests);
-        adopt_list(&mca_pml_base_recv_requests);
-    }
-    return rc;
-}
-
-void coll_dgram_requests_close(void)
-{
-    OBJ_DESTRUCT(&requests);
-}
-
-mca_pml_base_request_t *coll_dgram_request_at(int index)
-{
-    return opal_pointer_array_get_item(&requests, index);
+    adopt_list(&mca_pml_base_send_requests);
+    adopt_list(&mca_pml_base_recv_requests);
 }
 
 mca_pml_base_request_t *coll_dgram_as_pml_request(ompi_request_t *request)

@@ -7,12 +7,8 @@
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 #include "ompi/mca/pml/base/pml_base_request.h"
 
-/* Call while no request is in use. Each request will be started through `start`. */
-int coll_dgram_requests_open(ompi_request_start_fn_t start);
-void coll_dgram_requests_close(void);
-
-/* Every request that ob1 has allocated, in use or not, by index from 0; then NULL. */
-mca_pml_base_request_t *coll_dgram_request_at(int index);
+/* Call while no request is in use. Each is put on the roster, and is started through `start`. */
+void coll_dgram_requests_open(ompi_request_start_fn_t start);
 
 /* NULL unless `request` is ob1's. */
 mca_pml_base_request_t *coll_dgram_as_pml_request(ompi_request_t *request);

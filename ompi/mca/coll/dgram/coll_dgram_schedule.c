@@ -37,6 +37,30 @@ static void hook_constructor(opal_class_t *class)
     }
 }
 
+static void wait_for_lock(opal_object_t *context)
+{
+    (void)context;
+    coll_dgram_lock();
+    coll_dgram_unlock();
+}
+
+/*
+ * A schedule gives up its context after it has completed and before it is recycled. With this as
+ * the contexts' base class, one that is seen incomplete under the lock keeps both until the unlock.
+ */
+typedef opal_object_t pinned_context_t;
+static OBJ_CLASS_INSTANCE(pinned_context_t, opal_object_t, NULL, wait_for_lock);
+
+static void pin_contexts(void)
+{
+    opal_class_t *classes[] = {COLL_DGRAM_ISENDRECV_CLASSES OBJ_CLASS(ompi_comm_cid_context_t),
+                               OBJ_CLASS(ompi_comm_allreduce_context_t),
+                               OBJ_CLASS(ompi_comm_idup_with_info_context_t)};
+    for (size_t i = 0; i < sizeof(classes) / sizeof(classes[0]); i++) {
+        classes[i]->cls_parent = OBJ_CLASS(pinned_context_t);
+    }
+}
+
 int coll_dgram_schedules_open(void)
 {
     if (ompi_comm_cid_context_t_class.cls_sizeof != sizeof(coll_dgram_agreement_t) ||
@@ -45,6 +69,7 @@ int coll_dgram_schedules_open(void)
         return OMPI_ERR_NOT_SUPPORTED;
     }
     OBJ_CONSTRUCT(&schedules, opal_pointer_array_t);
+    pin_contexts();
     hook_constructor(OBJ_CLASS(ompi_comm_request_t));
     return opal_pointer_array_init(&schedules, 8, INT_MAX, 8);
 }
@@ -59,8 +84,10 @@ static ompi_request_t *next_schedule(int *index, opal_object_t **context)
 {
     ompi_comm_request_t *schedule;
     while ((schedule = opal_pointer_array_get_item(&schedules, (*index)++)) != NULL) {
+        bool running = !REQUEST_COMPLETE(&schedule->super);
+        atomic_thread_fence(memory_order_acquire);
         *context = schedule->context;
-        if (*context != NULL && !REQUEST_COMPLETE(&schedule->super)) {
+        if (running && *context != NULL) {
             return &schedule->super;
         }
     }
@@ -209,6 +236,16 @@ void coll_dgram_schedule_fail_constructor(coll_dgram_comm_t *state)
     }
 }
 
+static bool is_isendrecv(const opal_object_t *context)
+{
+    static const opal_class_t *const classes[] = {COLL_DGRAM_ISENDRECV_CLASSES NULL};
+    const opal_class_t *const *class = classes;
+    while (*class != NULL && *class != context->obj_class) {
+        class ++;
+    }
+    return *class != NULL;
+}
+
 static bool points_to(const opal_object_t *context, const ompi_request_t *request)
 {
     return memmem(context, context->obj_class->cls_sizeof, &request, sizeof(ompi_request_t *)) !=
@@ -221,7 +258,7 @@ void coll_dgram_schedule_fail_holder(const ompi_request_t *request)
     ompi_request_t *schedule;
     opal_object_t *context;
     for (int index = 0; error != NULL && (schedule = next_schedule(&index, &context)) != NULL;) {
-        if (coll_dgram_is_isendrecv_class(context->obj_class) && points_to(context, request)) {
+        if (is_isendrecv(context) && points_to(context, request)) {
             fail_at_completion(schedule, report_error, request->req_mpi_object.comm, error);
         }
     }

@@ -3,9 +3,11 @@
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
 
 #include "ompi/mca/bml/base/base.h"
+#include "ompi/mca/coll/dgram/coll_dgram_arrival.h"
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
+#include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "ompi/mca/pml/base/pml_base_sendreq.h"
 
@@ -13,6 +15,7 @@
 #define PROBE_MEMORY_TICKS (1000 / MCA_BTL_DGRAM_TICK_MS)
 
 static bool running;
+static bool losses_are_fatal;
 
 static void await_proc(ompi_proc_t *proc, bool wildcard)
 {
@@ -95,6 +98,11 @@ static bool is_pending(const mca_pml_base_request_t *request)
            (request->req_type == MCA_PML_REQUEST_SEND || request->req_type == MCA_PML_REQUEST_RECV);
 }
 
+static bool is_in_use(const mca_pml_base_request_t *request)
+{
+    return is_pending(request) || holds_send_buffer(request);
+}
+
 static bool is_unmatched(const mca_pml_base_request_t *request)
 {
     return request->req_type == MCA_PML_REQUEST_RECV &&
@@ -105,20 +113,24 @@ static bool is_unmatched(const mca_pml_base_request_t *request)
  * Other threads may be reusing a request as we read it, which at worst has a peer probed for one
  * tick. Procs live until the end, and the lock keeps alive any communicator that we come upon.
  */
+static bool await_peer_of(mca_pml_base_request_t *request)
+{
+    if (!is_in_use(request)) {
+        return false;
+    }
+    coll_dgram_comm_t *state;
+    if (request->req_peer != MPI_ANY_SOURCE || !is_unmatched(request)) {
+        await_proc(request->req_proc, false);
+    } else if ((state = coll_dgram_comm_find(request->req_comm)) != NULL) {
+        keep_awaited(state, MPI_ANY_SOURCE, 1);
+    }
+    return true;
+}
+
 static void await_peers(void)
 {
-    const mca_pml_base_request_t *request;
+    coll_dgram_roster_walk(await_peer_of);
     coll_dgram_comm_t *state;
-    for (int i = 0; (request = coll_dgram_request_at(i)) != NULL; i++) {
-        if (!is_pending(request) && !holds_send_buffer(request)) {
-            continue;
-        }
-        if (request->req_peer != MPI_ANY_SOURCE || !is_unmatched(request)) {
-            await_proc(request->req_proc, false);
-        } else if ((state = coll_dgram_comm_find(request->req_comm)) != NULL) {
-            keep_awaited(state, MPI_ANY_SOURCE, 1);
-        }
-    }
     COLL_DGRAM_FOREACH_COMM (state) {
         if (state->polled && atomic_exchange(&state->polled, false)) {
             await_polled_peers(state);
@@ -149,7 +161,9 @@ static void settle_receive(coll_dgram_comm_t *state, mca_pml_base_request_t *req
 {
     const coll_dgram_error_t *error;
     if (is_unmatched(request)) {
-        error = collective ? state->broken : coll_dgram_comm_peer_error(state, request->req_peer);
+        error = collective || state->internal
+                    ? state->broken
+                    : coll_dgram_comm_peer_error(state, request->req_peer);
         if (error != NULL) {
             coll_dgram_request_fail_unmatched(request, error);
         }
@@ -161,11 +175,14 @@ static void settle_receive(coll_dgram_comm_t *state, mca_pml_base_request_t *req
     }
 }
 
-static void settle(mca_pml_base_request_t *request)
+static bool settle(mca_pml_base_request_t *request)
 {
+    if (!is_in_use(request)) {
+        return false;
+    }
     coll_dgram_comm_t *state = coll_dgram_comm_find(request->req_comm);
     if (state == NULL || state->broken == NULL) {
-        return;
+        return true;
     }
     bool collective = coll_dgram_is_collective(request->req_comm, request->req_tag,
                                                request->req_count, request->req_datatype);
@@ -174,6 +191,7 @@ static void settle(mca_pml_base_request_t *request)
     } else {
         settle_receive(state, request, collective);
     }
+    return true;
 }
 
 /* Runs at every tick after a failure, so whatever slips past one pass is caught by the next. */
@@ -183,12 +201,7 @@ static void fail_doomed_requests(void)
         return;
     }
     coll_dgram_lock();
-    mca_pml_base_request_t *request;
-    for (int i = 0; (request = coll_dgram_request_at(i)) != NULL; i++) {
-        if (is_pending(request) || holds_send_buffer(request)) {
-            settle(request);
-        }
-    }
+    coll_dgram_roster_walk(settle);
     coll_dgram_unlock();
     coll_dgram_gate_leave();
 }
@@ -206,19 +219,26 @@ static void on_tick(void)
     coll_dgram_lock();
     await_peers();
     coll_dgram_unlock();
+    /* A blocking probe then says again that it waits, or finds that its peer is lost. */
+    coll_dgram_arrivals_stir();
 }
 
 static void on_loss(const mca_btl_dgram_loss_t *loss)
 {
-    if (running) {
-        coll_dgram_break_for_loss(loss);
-        fail_doomed_requests();
+    if (!running) {
+        return;
     }
+    if (losses_are_fatal) {
+        mca_btl_dgram_abort(loss);
+    }
+    coll_dgram_break_for_loss(loss);
+    fail_doomed_requests();
 }
 
-void coll_dgram_sweep_start(void)
+void coll_dgram_sweep_start(bool fatal)
 {
     static const mca_btl_dgram_listener_t listener = {.tick = on_tick, .lost = on_loss};
+    losses_are_fatal = fatal;
     running = true;
     mca_btl_dgram_listen(&listener);
 }

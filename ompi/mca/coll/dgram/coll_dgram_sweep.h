@@ -6,7 +6,8 @@
 
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 
-void coll_dgram_sweep_start(void);
+/* With `fatal`, any loss ends the job. */
+void coll_dgram_sweep_start(bool fatal);
 
 /* For the end of MPI_Finalize. Later losses are ignored: every rank has all that it wanted. */
 void coll_dgram_sweep_stop(void);

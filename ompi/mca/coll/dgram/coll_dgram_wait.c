@@ -84,25 +84,37 @@ static int report_some(int rc, size_t count, ompi_request_t **requests, int repo
 }
 
 /* MPI_Comm_split on an intercommunicator gathers by hand, outside any wrapped collective. */
-static const ompi_communicator_t *gathering_on(ompi_request_t *request)
+static bool is_gather_tag(int tag)
+{
+    return tag == OMPI_COMM_ALLGATHER_TAG;
+}
+
+/* The request's communicator, if it is a message with such a tag. */
+static inline const ompi_communicator_t *comm_if(bool (*has_tag)(int tag), ompi_request_t *request)
 {
     const mca_pml_base_request_t *pml = coll_dgram_as_pml_request(request);
-    return pml != NULL && pml->req_tag == OMPI_COMM_ALLGATHER_TAG ? pml->req_comm : NULL;
+    return pml != NULL && has_tag(pml->req_tag) ? pml->req_comm : NULL;
+}
+
+static const coll_dgram_error_t *why_broken(const ompi_communicator_t *comm)
+{
+    const coll_dgram_comm_t *state = comm == NULL ? NULL : coll_dgram_comm_find(comm);
+    return state == NULL ? NULL : state->broken;
 }
 
 static int guard_wait(ompi_request_t **request, ompi_status_public_t *status)
 {
     coll_dgram_posted.handle = NULL;
-    const ompi_communicator_t *gathering = gathering_on(*request);
+    const ompi_communicator_t *gathering = comm_if(is_gather_tag, *request);
     int rc = stock.req_wait(request, status);
     if (!coll_dgram_in_trouble()) {
         return rc;
     }
-    const coll_dgram_comm_t *state = gathering == NULL ? NULL : coll_dgram_comm_find(gathering);
-    if (state != NULL && state->broken != NULL) {
-        return state->broken->code;
+    const coll_dgram_error_t *error = why_broken(gathering);
+    if (error != NULL) {
+        return error->code;
     }
-    const coll_dgram_error_t *error = coll_dgram_error_find(rc);
+    error = coll_dgram_error_find(rc);
     if (error == NULL) {
         return rc;
     }
@@ -154,23 +166,71 @@ static int guard_test_all(size_t count, ompi_request_t **requests, int *done,
     return coll_dgram_in_trouble() ? report_persistent(rc, count, requests) : rc;
 }
 
-/* Whether MPI_Waitall would return now. */
-static bool all_done_or_one_failed(size_t count, ompi_request_t **requests)
+static bool is_done(const ompi_request_t *request)
 {
-    bool done = true;
+    return REQUEST_COMPLETE(request) || request->req_state == OMPI_REQUEST_INACTIVE;
+}
+
+static bool ended_in_error(const ompi_request_t *request)
+{
+    return request->req_state != OMPI_REQUEST_INACTIVE && REQUEST_COMPLETE(request) &&
+           request->req_status.MPI_ERROR != MPI_SUCCESS;
+}
+
+static bool swap_waiter(ompi_request_t *request, void *from, void *to)
+{
+    return __atomic_compare_exchange_n((void **)&request->req_complete, &from, to, false,
+                                       __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+/* Sleeps until all are done or one has failed, and collects none. */
+static void await_all(size_t count, ompi_request_t **requests)
+{
+    ompi_wait_sync_t sync;
+    WAIT_SYNC_INIT(&sync, (int32_t)count);
+    int done = 0;
+    int status = OPAL_SUCCESS;
     for (size_t i = 0; i < count; i++) {
-        if (has_failed(requests[i])) {
-            return true;
+        if (is_done(requests[i]) || !swap_waiter(requests[i], REQUEST_PENDING, &sync)) {
+            done++;
+            status = ended_in_error(requests[i]) ? OPAL_ERROR : status;
         }
-        done &= REQUEST_COMPLETE(requests[i]) || requests[i]->req_state == OMPI_REQUEST_INACTIVE;
     }
-    return done;
+    if (done > 0) {
+        wait_sync_update(&sync, done, status);
+    }
+    if (SYNC_WAIT(&sync) != OPAL_SUCCESS) {
+        for (size_t i = 0; i < count; i++) {
+            swap_waiter(requests[i], &sync, REQUEST_PENDING);
+        }
+        await_end_of_sweep();
+    }
+    WAIT_SYNC_RELEASE(&sync);
+}
+
+typedef enum standing {
+    ALL_SUCCEEDED,
+    SOME_PENDING,
+    ONE_FAILED
+} standing_t;
+
+static standing_t standing_of(size_t count, ompi_request_t **requests)
+{
+    standing_t standing = ALL_SUCCEEDED;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_done(requests[i])) {
+            standing = SOME_PENDING;
+        } else if (ended_in_error(requests[i])) {
+            return ONE_FAILED;
+        }
+    }
+    return standing;
 }
 
 /* Returns the request's error, or MPI_ERR_PENDING. */
 static int collect(ompi_request_t **request, ompi_status_public_t *status)
 {
-    int done = REQUEST_COMPLETE(*request) || (*request)->req_state == OMPI_REQUEST_INACTIVE;
+    int done = is_done(*request);
     int rc = done ? stock.req_test(request, &done, status) : MPI_ERR_PENDING;
     if (status != MPI_STATUS_IGNORE) {
         status->MPI_ERROR = rc;
@@ -178,11 +238,19 @@ static int collect(ompi_request_t **request, ompi_status_public_t *status)
     return rc;
 }
 
-/* With threads, Open MPI 4.1's MPI_Waitall never returns if a request failed before the call. */
-static int poll_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+/*
+ * With threads, Open MPI 4.1's MPI_Waitall never returns if it finds a request failed already, and
+ * another thread can fail one at any moment. So it is given only requests that have succeeded.
+ */
+static int wait_all_threaded(size_t count, ompi_request_t **requests,
+                             ompi_status_public_t *statuses)
 {
-    while (!all_done_or_one_failed(count, requests)) {
-        opal_progress();
+    standing_t standing;
+    while ((standing = standing_of(count, requests)) == SOME_PENDING) {
+        await_all(count, requests);
+    }
+    if (standing == ALL_SUCCEEDED) {
+        return stock.req_wait_all(count, requests, statuses);
     }
     int rc = OMPI_SUCCESS;
     for (size_t i = 0; i < count; i++) {
@@ -196,15 +264,16 @@ static int poll_all(size_t count, ompi_request_t **requests, ompi_status_public_
 
 static int guard_wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
-    int rc = coll_dgram_in_trouble() && opal_using_threads()
-                 ? poll_all(count, requests, statuses)
-                 : stock.req_wait_all(count, requests, statuses);
+    const ompi_communicator_t *reordering =
+        count == 0 ? NULL : comm_if(coll_dgram_is_layout_tag, requests[0]);
+    int rc =
+        (opal_using_threads() ? wait_all_threaded : stock.req_wait_all)(count, requests, statuses);
     if (!coll_dgram_in_trouble()) {
         return rc;
     }
-    const coll_dgram_error_t *deferred = coll_dgram_take_deferred_error();
-    if (deferred != NULL) {
-        return deferred->code;
+    const coll_dgram_error_t *error = coll_dgram_take_deferred_error();
+    if (error != NULL || (error = why_broken(reordering)) != NULL) {
+        return error->code;
     }
     if (rc != OMPI_SUCCESS && statuses != MPI_STATUSES_IGNORE) {
         await_end_of_sweep();

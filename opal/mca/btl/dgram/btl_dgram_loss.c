@@ -13,10 +13,23 @@ static_assert(MCA_BTL_DGRAM_TICK_MS == DGRAM_TICK / DGRAM_MS,
               "the listener's tick is the transport's");
 
 static const mca_btl_dgram_listener_t *_Atomic listener;
+static void (*at_start)(void);
 
 bool mca_btl_dgram_in_use(void)
 {
     return mca_btl_dgram_transport != NULL && mca_btl_dgram_job_uses_dgram();
+}
+
+void mca_btl_dgram_call_at_start(void (*function)(void))
+{
+    at_start = function;
+}
+
+void mca_btl_dgram_verdict_start(void)
+{
+    if (at_start != NULL && listener == NULL) {
+        at_start();
+    }
 }
 
 void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *new_listener)

@@ -37,6 +37,13 @@ typedef struct mca_btl_dgram_listener {
 /* Whether dgram was selected and may carry traffic. Settled before MPI_COMM_WORLD's collectives. */
 bool mca_btl_dgram_in_use(void);
 
+/*
+ * Has `function` called in MPI_Init, once mca_btl_dgram_in_use() is settled and before the PML has
+ * any communicator or request; and again with new peers, until there is a listener. Not
+ * thread-safe: it is for the moment when the object is loaded.
+ */
+void mca_btl_dgram_call_at_start(void (*function)(void));
+
 /* With no listener, the default, a loss ends the job. NULL takes the listener away. */
 void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *listener);
 

@@ -24,6 +24,7 @@ static int add_procs(mca_btl_base_module_t *module, size_t count, opal_proc_t **
 {
     (void)module;
     bool in_use = mca_btl_dgram_job_uses_dgram();
+    mca_btl_dgram_verdict_start();
     for (size_t i = 0; i < count; i++) {
         bool wanted = in_use && procs[i] != opal_proc_local_get();
         endpoints[i] = wanted ? mca_btl_dgram_endpoint_for_proc(procs[i]) : NULL;

@@ -6,6 +6,7 @@
 
 #include "opal/mca/btl/dgram/btl_dgram.h"
 
+void mca_btl_dgram_verdict_start(void);
 void mca_btl_dgram_verdict_lost(dgram_peer_t *peer);
 void mca_btl_dgram_verdict_tick(void);
 

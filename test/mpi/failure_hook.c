@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Finds a moment inside an MPI call, by standing in front of the PML as a profiler would. */
+#include "ompi_config.h"
+
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/pml/pml.h"
+#include "ompi/mca/pml/base/pml_base_request.h"
+#include "test/mpi/failure.h"
+
+static mca_pml_base_module_t beneath;
+static void (*before_send)(void);
+
+static int send_now(const void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
+                    mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
+{
+    before_send();
+    return beneath.pml_send(buffer, count, type, peer, tag, mode, comm);
+}
+
+static int start_send(const void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
+                      mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
+                      ompi_request_t **request)
+{
+    before_send();
+    return beneath.pml_isend(buffer, count, type, peer, tag, mode, comm, request);
+}
+
+void call_before_each_send(void (*function)(void))
+{
+    before_send = function;
+    beneath = mca_pml;
+    mca_pml.pml_send = send_now;
+    mca_pml.pml_isend = start_send;
+}
+
+uint64_t place_in_matching_order(MPI_Request receive)
+{
+    return ((mca_pml_base_request_t *)receive)->req_sequence;
+}
