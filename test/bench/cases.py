@@ -170,7 +170,7 @@ def _width_jobs() -> list[Job]:
     styles = each("both-ways", "bandwidth", *spread) + each("blocking-stream", "bandwidth", *spread)
     styles += each("nonblocking-pingpong", "median", *spread)
     styles += each("send-then-compute", "median", *spread)
-    styles += each("strided", "median", KIB, 64 * KIB, 4 * MIB)
+    styles += each("strided", "median", KIB, 64 * KIB, 200 * KIB, 512 * KIB, 4 * MIB)
     basics = [latency(8), latency(64 * KIB), stream(16 * KIB), stream(MIB)]
     lifetime = [Case(name, "lifetime", name, "ms") for name in ("init", "finalize")]
     hpcc = [

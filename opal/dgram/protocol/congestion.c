@@ -27,8 +27,6 @@
 /* A larger window overflows too seldom for yielding to be worth its risk of mistaking jitter. */
 #define SMALL_WINDOW_BYTES (128 * DGRAM_KIB)
 
-/* On a shorter path a window is only a few trains, and ACKs space those out. */
-#define PACED_ROUND_TRIP (150 * DGRAM_US)
 #define PACE_PERCENT 125
 #define BURSTS_PER_WINDOW 8
 #define BURST_MIN_PACKETS 8
@@ -139,7 +137,7 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
 /* Pacing delays a message, which is no use until some queue has been found to fill. */
 static bool paced(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
 {
-    return !congestion->slow_start && rtt->least >= PACED_ROUND_TRIP;
+    return !congestion->slow_start && dgram_rtt_is_long(rtt);
 }
 
 uint64_t dgram_congestion_burst(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,

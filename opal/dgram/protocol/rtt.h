@@ -6,6 +6,8 @@
 
 #include "opal/dgram/util/units.h"
 
+#include <stdbool.h>
+
 /* A route can get longer, and its old least round trip would then look like a queue. */
 #define DGRAM_RTT_LEAST_LIFETIME_SECONDS 10
 
@@ -34,6 +36,12 @@ static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample, dgram
         rtt->least_at_second = second;
     }
     rtt->latest = value;
+}
+
+/* Whether it takes more than a few trains to fill the path. */
+static inline bool dgram_rtt_is_long(const dgram_rtt_t *rtt)
+{
+    return rtt->least >= 150 * DGRAM_US;
 }
 
 /* Time that packets now spend in queues. */

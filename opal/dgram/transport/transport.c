@@ -135,6 +135,14 @@ dgram_peer_t *dgram_transport_introduce(dgram_transport_t *transport, uint64_t n
     return peer;
 }
 
+bool dgram_transport_is_near(dgram_transport_t *transport, const dgram_peer_t *peer)
+{
+    dgram_background_lock(transport);
+    bool near = peer->favourite != NULL && !dgram_rtt_is_long(&peer->favourite->rtt);
+    dgram_background_unlock(transport);
+    return near;
+}
+
 dgram_counters_t dgram_transport_counters(dgram_transport_t *transport)
 {
     dgram_background_lock(transport);
