@@ -71,7 +71,7 @@ static void add_entry(side_t *side, const side_t *owner, call_t *call)
     uint8_t action = draw() % (entry.element == DGRAM_ELEMENT_BYTE ? RIG_ADD : RIG_ADD + 1);
     entry.action = action | (draw() & DGRAM_ACTION_FETCH);
     size_t bytes = (size_t)entry.count * rig_arithmetic.elements[entry.element].bytes;
-    size_t operands = (action != DGRAM_ACTION_NONE) + (action == DGRAM_ACTION_COMPARE_SWAP);
+    size_t operands = dgram_operands_of(action);
     dgram_demand_t demand = {operands * bytes, entry.action != action ? bytes : 0, 1};
     if (dgram_batch_may_take(&call->batch, demand) &&
         dgram_batch_grow(&call->batch, &side->pool, demand)) {

@@ -5,15 +5,19 @@
 /* Misaligned elements are reduced in copies of this size. */
 #define CHUNK_BYTES 1024
 
-/* An entry that has been checked. */
-typedef struct step {
+/* What an entry's head says apart from the address, checked. Most entries repeat the last one's. */
+typedef struct form {
+    uint64_t code; /* as it travelled */
     const dgram_arithmetic_t *arithmetic;
     const dgram_element_t *element;
-    dgram_entry_t entry; /* its action without DGRAM_ACTION_FETCH */
-    size_t bytes;        /* of its elements, packed */
-    const uint8_t *operands;
-    uint8_t *fetched; /* NULL if it fetches nothing */
-} step_t;
+    uint8_t element_number;
+    uint8_t action; /* without DGRAM_ACTION_FETCH */
+    size_t count;
+    size_t bytes; /* of its elements, packed */
+    size_t span;  /* in the region */
+    size_t operand_bytes;
+    size_t fetched_bytes;
+} form_t;
 
 static void unpack(const dgram_element_t *element, uint8_t *object, const uint8_t *packed)
 {
@@ -29,128 +33,138 @@ static void pack(const dgram_element_t *element, uint8_t *packed, const uint8_t 
     memcpy(packed + element->gap_at, object + element->gap_at + element->gap_bytes, rest);
 }
 
-static void call_reduce(const step_t *step, const uint8_t *operands, uint8_t *values, size_t count)
+static void call_reduce(const form_t *form, const uint8_t *operands, uint8_t *values, size_t count)
 {
-    step->arithmetic->reduce(step->entry.action, step->entry.element, operands, values, count);
+    form->arithmetic->reduce(form->action, form->element_number, operands, values, count);
 }
 
-static void reduce_padded(const step_t *step, uint8_t *values)
+static bool is_aligned(const form_t *form, const uint8_t *values)
+{
+    return ((uintptr_t)values & (form->element->alignment - 1U)) == 0;
+}
+
+static void reduce_padded(const form_t *form, const uint8_t *operands, uint8_t *values)
 {
     _Alignas(max_align_t) uint8_t operand[DGRAM_ELEMENT_MAX_BYTES] = {0};
     _Alignas(max_align_t) uint8_t value[DGRAM_ELEMENT_MAX_BYTES] = {0};
-    for (size_t at = 0; at < step->bytes; at += step->element->bytes) {
-        unpack(step->element, operand, step->operands + at);
-        unpack(step->element, value, values + at);
-        call_reduce(step, operand, value, 1);
-        pack(step->element, values + at, value);
+    for (size_t at = 0; at < form->bytes; at += form->element->bytes) {
+        unpack(form->element, operand, operands + at);
+        unpack(form->element, value, values + at);
+        call_reduce(form, operand, value, 1);
+        pack(form->element, values + at, value);
     }
 }
 
-static void reduce_unpadded(const step_t *step, uint8_t *values)
+static void reduce_in_chunks(const form_t *form, const uint8_t *operands, uint8_t *values)
 {
-    _Alignas(max_align_t) uint8_t operands[CHUNK_BYTES];
-    _Alignas(max_align_t) uint8_t aligned[CHUNK_BYTES];
-    const size_t width = step->element->bytes;
-    const bool in_place = ((uintptr_t)values & (step->element->alignment - 1U)) == 0;
-    for (size_t done = 0; done < step->entry.count;) {
-        size_t count = step->entry.count - done;
-        count = count * width <= CHUNK_BYTES ? count : CHUNK_BYTES / width;
+    _Alignas(max_align_t) uint8_t aligned_operands[CHUNK_BYTES];
+    _Alignas(max_align_t) uint8_t aligned_values[CHUNK_BYTES];
+    const size_t width = form->element->bytes;
+    for (size_t done = 0; done < form->count; done += CHUNK_BYTES / width) {
+        size_t count = dgram_min(form->count - done, CHUNK_BYTES / width);
         uint8_t *part = values + done * width;
-        dgram_copy(operands, step->operands + done * width, count * width);
-        if (in_place) {
-            call_reduce(step, operands, part, count);
+        memcpy(aligned_operands, operands + done * width, count * width);
+        if (is_aligned(form, values)) {
+            call_reduce(form, aligned_operands, part, count);
         } else {
-            memcpy(aligned, part, count * width);
-            call_reduce(step, operands, aligned, count);
-            memcpy(part, aligned, count * width);
+            memcpy(aligned_values, part, count * width);
+            call_reduce(form, aligned_operands, aligned_values, count);
+            memcpy(part, aligned_values, count * width);
         }
-        done += count;
     }
 }
 
-static inline void act_on_packed(const step_t *step, uint8_t *values)
+static inline void reduce(const form_t *form, const uint8_t *operands, uint8_t *values)
 {
-    const uint8_t action = step->entry.action;
-    if (step->fetched != NULL) {
-        dgram_copy(step->fetched, values, step->bytes);
-    }
-    if (action == DGRAM_ACTION_REPLACE ||
-        (action == DGRAM_ACTION_COMPARE_SWAP &&
-         memcmp(values, step->operands + step->bytes, step->bytes) == 0)) {
-        dgram_copy(values, step->operands, step->bytes);
-    } else if (action >= DGRAM_ACTION_REDUCE && step->element->extent == step->element->bytes) {
-        reduce_unpadded(step, values);
-    } else if (action >= DGRAM_ACTION_REDUCE) {
-        reduce_padded(step, values);
+    _Alignas(max_align_t) uint8_t few[DGRAM_ELEMENT_MAX_BYTES];
+    if (form->element->extent != form->element->bytes) {
+        reduce_padded(form, operands, values);
+    } else if (form->bytes <= sizeof few && is_aligned(form, values)) {
+        dgram_copy(few, operands, form->bytes);
+        call_reduce(form, few, values, form->count);
+    } else {
+        reduce_in_chunks(form, operands, values);
     }
 }
 
-static void act_around_gap(const step_t *step, uint8_t *memory)
+static inline __attribute__((always_inline)) void
+act_on_packed(const form_t *form, const uint8_t *operands, uint8_t *values, uint8_t *fetched)
+{
+    if (form->fetched_bytes > 0) {
+        dgram_copy(fetched, values, form->bytes);
+    }
+    if (form->action >= DGRAM_ACTION_REDUCE) {
+        reduce(form, operands, values);
+    } else if (form->action == DGRAM_ACTION_REPLACE ||
+               (form->action == DGRAM_ACTION_COMPARE_SWAP &&
+                memcmp(values, operands + form->bytes, form->bytes) == 0)) {
+        dgram_copy(values, operands, form->bytes);
+    }
+}
+
+static void act_around_gap(const form_t *form, const uint8_t *operands, uint8_t *memory,
+                           uint8_t *fetched)
 {
     uint8_t packed[DGRAM_ELEMENT_MAX_BYTES];
-    pack(step->element, packed, memory);
-    act_on_packed(step, packed);
-    if (step->entry.action != DGRAM_ACTION_NONE) {
-        unpack(step->element, memory, packed);
+    pack(form->element, packed, memory);
+    act_on_packed(form, operands, packed, fetched);
+    if (form->action != DGRAM_ACTION_NONE) {
+        unpack(form->element, memory, packed);
     }
 }
 
-static dgram_entry_t read_head(dgram_reader_t *reader)
+static bool read_form(uint64_t code, form_t *form)
 {
-    uint64_t address = dgram_read(reader, 8);
-    uint64_t what = dgram_read(reader, 4);
-    return (dgram_entry_t){address, (uint16_t)(what >> 16), (uint8_t)(what >> 8), (uint8_t)what};
+    form->code = code;
+    form->count = code >> 16;
+    form->element_number = (uint8_t)(code >> 8);
+    form->action = (uint8_t)code & (uint8_t)~DGRAM_ACTION_FETCH;
+    form->element = &form->arithmetic->elements[form->element_number];
+    form->bytes = form->count * form->element->bytes;
+    form->span = form->bytes + form->element->gap_bytes;
+    form->operand_bytes = dgram_operands_of(form->action) * form->bytes;
+    form->fetched_bytes = code & DGRAM_ACTION_FETCH ? form->bytes : 0;
+    return form->action < DGRAM_ACTIONS && (form->element->actions >> form->action & 1) &&
+           (form->element->gap_bytes == 0 || form->count == 1);
 }
 
-/* `room` is what the reply has left. */
-static bool read_step(dgram_reader_t *reader, dgram_memory_t room, step_t *step)
+static uint64_t number_at(const uint8_t *bytes, size_t width)
 {
-    step->entry = read_head(reader);
-    step->fetched = step->entry.action & DGRAM_ACTION_FETCH ? room.base : NULL;
-    const uint8_t action = step->entry.action &= (uint8_t)~DGRAM_ACTION_FETCH;
-    step->element = &step->arithmetic->elements[step->entry.element];
-    step->bytes = (size_t)step->entry.count * step->element->bytes;
-    step->operands = reader->next;
-    size_t operand_bytes = action == DGRAM_ACTION_NONE           ? 0
-                           : action == DGRAM_ACTION_COMPARE_SWAP ? 2 * step->bytes
-                                                                 : step->bytes;
-    if (reader->failed || action >= DGRAM_ACTIONS || !(step->element->actions >> action & 1) ||
-        (step->element->gap_bytes > 0 && step->entry.count != 1) || operand_bytes > reader->left ||
-        (step->fetched != NULL && step->bytes > room.bytes)) {
-        return false;
-    }
-    reader->next += operand_bytes;
-    reader->left -= operand_bytes;
-    return true;
+    return dgram_read(&(dgram_reader_t){.next = bytes, .left = width}, width);
 }
 
 dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries, size_t bytes,
                             uint8_t *fetched)
 {
-    dgram_reader_t reader = {.next = entries, .left = bytes};
     if (region == NULL || region->arithmetic == NULL) {
-        return (dgram_applied_t){DGRAM_APPLY_REFUSED, .refusal.address = dgram_read(&reader, 8)};
+        uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? number_at(entries, 8) : 0;
+        return (dgram_applied_t){DGRAM_APPLY_REFUSED, .refusal.address = address};
     }
-    dgram_memory_t room = {fetched, DGRAM_BATCH_BYTES};
+    form_t form = {.code = UINT64_MAX, .arithmetic = region->arithmetic};
     size_t count = 0;
-    for (; reader.left > 0; count++) {
-        step_t step = {.arithmetic = region->arithmetic};
-        if (!read_step(&reader, room, &step)) {
-            return (dgram_applied_t){DGRAM_APPLY_MALFORMED, .entries = count};
+    size_t fetched_bytes = 0;
+    const uint8_t *const end = entries + bytes;
+    for (; end - entries >= DGRAM_ENTRY_HEAD_BYTES; count++) {
+        uint64_t address = number_at(entries, 8);
+        uint64_t code = number_at(entries + 8, 4);
+        const uint8_t *operands = entries + DGRAM_ENTRY_HEAD_BYTES;
+        if ((code != form.code && !read_form(code, &form)) ||
+            form.operand_bytes > (size_t)(end - operands) ||
+            fetched_bytes + form.fetched_bytes > DGRAM_BATCH_BYTES) {
+            break;
         }
-        size_t span = step.bytes + step.element->gap_bytes;
-        uint8_t *memory = dgram_region_at(region, step.entry.address, span);
+        uint8_t *memory = dgram_region_at(region, address, form.span);
         if (memory == NULL) {
-            return (dgram_applied_t){DGRAM_APPLY_REFUSED, count, 0, {step.entry.address, span}};
+            return (dgram_applied_t){DGRAM_APPLY_REFUSED, count, 0, {address, form.span}};
         }
-        if (span == step.bytes) {
-            act_on_packed(&step, memory);
+        if (form.span == form.bytes) {
+            act_on_packed(&form, operands, memory, fetched + fetched_bytes);
         } else {
-            act_around_gap(&step, memory);
+            act_around_gap(&form, operands, memory, fetched + fetched_bytes);
         }
-        if (step.fetched != NULL) {
-            room = (dgram_memory_t){room.base + step.bytes, room.bytes - step.bytes};
-        }
+        fetched_bytes += form.fetched_bytes;
+        entries = operands + form.operand_bytes;
     }
-    return (dgram_applied_t){DGRAM_APPLIED, count, .fetched_bytes = (size_t)(room.base - fetched)};
+    return (dgram_applied_t){entries == end ? DGRAM_APPLIED : DGRAM_APPLY_MALFORMED, count,
+                             .fetched_bytes = fetched_bytes};
 }

@@ -27,6 +27,12 @@ enum {
     DGRAM_ACTION_FETCH = 0x80, /* added to any of them, it fetches what was there before */
 };
 
+/* For each element. The action is without DGRAM_ACTION_FETCH. */
+static inline size_t dgram_operands_of(uint8_t action)
+{
+    return action == DGRAM_ACTION_COMPARE_SWAP ? 2 : action != DGRAM_ACTION_NONE;
+}
+
 /* The element that every region knows. */
 #define DGRAM_ELEMENT_BYTE 0
 
@@ -98,8 +104,8 @@ static inline uint8_t *dgram_batch_add(dgram_batch_t *batch, dgram_entry_t entry
     uint8_t *head = batch->entries.start + batch->entries.bytes;
     batch->entries.bytes += DGRAM_ENTRY_HEAD_BYTES + operand_bytes;
     batch->entry_count++;
-    uint32_t what = (uint32_t)entry.count << 16 | (uint32_t)entry.element << 8 | entry.action;
-    return dgram_write(dgram_write(head, entry.address, 8), what, 4);
+    uint32_t code = (uint32_t)entry.count << 16 | (uint32_t)entry.element << 8 | entry.action;
+    return dgram_write(dgram_write(head, entry.address, 8), code, 4);
 }
 
 /* Says where the next fetched bytes belong. There must be room. */

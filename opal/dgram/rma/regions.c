@@ -143,9 +143,9 @@ bool dgram_region_lends_from(const dgram_region_t *region, dgram_memory_t range)
     return false;
 }
 
-uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address, uint64_t bytes)
+uint8_t *dgram_region_search(const dgram_region_t *region, uint64_t address, uint64_t bytes)
 {
-    size_t next = region != NULL ? count_up_to(region, address) : 0;
+    size_t next = count_up_to(region, address);
     if (next == 0 || address + bytes < address) {
         return NULL;
     }

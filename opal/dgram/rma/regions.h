@@ -63,8 +63,21 @@ dgram_memory_t dgram_region_detach(dgram_region_t *region, const uint8_t *base);
 
 bool dgram_region_lends_from(const dgram_region_t *region, dgram_memory_t range);
 
+uint8_t *dgram_region_search(const dgram_region_t *region, uint64_t address, uint64_t bytes);
+
 /* The memory at `address`, if there is a region and it has all `bytes`; otherwise NULL. */
-uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address, uint64_t bytes);
+static inline uint8_t *dgram_region_at(const dgram_region_t *region, uint64_t address,
+                                       uint64_t bytes)
+{
+    if (region == NULL || region->range_count == 0) {
+        return NULL;
+    }
+    const dgram_memory_t first = region->ranges[0];
+    uint64_t offset = address - (uintptr_t)first.base; /* huge if the address lies below */
+    return offset <= first.bytes && bytes <= first.bytes - offset
+               ? first.base + offset
+               : dgram_region_search(region, address, bytes);
+}
 
 /* False for want of memory. */
 bool dgram_region_add_visitor(dgram_region_t *region, uint32_t handle);

@@ -68,7 +68,7 @@ INLINED int start_small(ompi_win_t *win, int rank, osc_dgram_access_t access, si
                         const uint8_t *expected)
 {
     const bool changes = access.action != DGRAM_ACTION_NONE;
-    const bool compares = access.action == DGRAM_ACTION_COMPARE_SWAP;
+    const bool compares = expected != NULL;
     const bool fetches = access.result.count > 0;
     const dgram_demand_t demand = {(size_t)(changes + compares) * bytes, fetches * bytes, fetches};
     osc_dgram_window_t *window = osc_dgram_enter(win);

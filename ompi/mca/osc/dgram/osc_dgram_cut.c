@@ -5,7 +5,6 @@
 #include "ompi/mca/osc/dgram/osc_dgram_arithmetic.h"
 #include "ompi/mca/osc/dgram/osc_dgram_queue.h"
 
-/* The target works on one part of a long accumulate while the next is on its way. */
 #define ENTRY_MAX_BYTES (DGRAM_BATCH_BYTES - DGRAM_ENTRY_HEAD_BYTES)
 
 typedef struct walk {
@@ -59,7 +58,7 @@ static size_t add_entry(walk_t *walk, uint8_t action, size_t left)
 {
     size_t count = elements_in_next_entry(walk, left);
     size_t bytes = count * walk->element->bytes;
-    dgram_demand_t demand = {.operand_bytes = action != DGRAM_ACTION_NONE ? bytes : 0};
+    dgram_demand_t demand = {.operand_bytes = dgram_operands_of(action) * bytes};
     if (walk->fetches) {
         demand.fetched_bytes = bytes;
         demand.results = bytes <= walk->result.run.bytes ? 1 : bytes;
