@@ -18,7 +18,7 @@
 
 /* The ranges that may be attached. They touch, and the last takes an operation of two pieces. */
 #define SMALL_RANGES 3
-#define SMALL_BYTES 64
+#define SMALL_BYTES ((size_t)64)
 #define ARENA_BYTES (DGRAM_PIECE_BYTES + 8 * SMALL_BYTES)
 
 typedef struct side {
@@ -75,7 +75,8 @@ static void add_entry(side_t *side, const side_t *owner, call_t *call)
     dgram_demand_t demand = {operands * bytes, entry.action != action ? bytes : 0, 1};
     if (dgram_batch_may_take(&call->batch, demand) &&
         dgram_batch_grow(&call->batch, &side->pool, demand)) {
-        uint8_t *result = call->results[call->batch.entry_count] = malloc(demand.fetched_bytes);
+        uint8_t *result = call->results[call->batch.entry_count] =
+            malloc(dgram_max(demand.fetched_bytes, 1));
         memset(dgram_batch_add(&call->batch, entry, demand.operand_bytes), draw(),
                demand.operand_bytes);
         dgram_batch_expect(&call->batch, (dgram_result_t){result, demand.fetched_bytes});

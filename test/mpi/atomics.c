@@ -165,7 +165,8 @@ static void order(void)
 /* Only the type's own bytes are compared and changed, at an odd address. */
 static void swap_widths(void)
 {
-    const MPI_Datatype types[] = {MPI_BYTE, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T};
+    MPI_Datatype types[] = {MPI_BYTE, MPI_INT16_T, MPI_DATATYPE_NULL, MPI_INT64_T};
+    MPI_Type_dup(MPI_INT32_T, &types[2]);
     const uint8_t zeros[8] = {0};
     const uint8_t ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
     const uint8_t twos[8] = {2, 2, 2, 2, 2, 2, 2, 2};
@@ -182,6 +183,7 @@ static void swap_widths(void)
         REQUIRE(seen[0][0] == 0 && memcmp(seen[1], ones, width) == 0 && seen[1][width] == 0);
         REQUIRE(memcmp(window.memory + at, ones, width) == 0 && (window.memory + at)[width] == 0);
     }
+    MPI_Type_free(&types[2]);
     window_close(&window);
 }
 

@@ -206,35 +206,33 @@ static size_t sweep(const MPI_Datatype *types, size_t type_count, const shape_t 
     return tried;
 }
 
+/* The predefined types have the first Fortran handles, and these two get the next. */
+static size_t list_types(MPI_Datatype *types, MPI_Fint handles)
+{
+    MPI_Datatype type;
+    MPI_Type_create_f90_real(10, MPI_UNDEFINED, &type);
+    MPI_Type_create_f90_integer(6, &type);
+    size_t count = 0;
+    for (MPI_Fint handle = 0; handle < handles; handle++) {
+        int size = 0;
+        type = MPI_Type_f2c(handle);
+        if (type != NULL && type != MPI_DATATYPE_NULL &&
+            MPI_Type_size(type, &size) == MPI_SUCCESS && size > 0) {
+            types[count++] = type;
+        }
+    }
+    return count;
+}
+
 static void every_type(void)
 {
-    MPI_Datatype real;
-    MPI_Datatype integer;
-    MPI_Type_create_f90_real(10, MPI_UNDEFINED, &real);
-    MPI_Type_create_f90_integer(6, &integer);
-    /* clang-format off */
-    const MPI_Datatype types[] = {
-        MPI_CHAR, MPI_SIGNED_CHAR, MPI_UNSIGNED_CHAR, MPI_WCHAR, MPI_BYTE, MPI_SHORT,
-        MPI_UNSIGNED_SHORT, MPI_INT, MPI_UNSIGNED, MPI_LONG, MPI_UNSIGNED_LONG, MPI_LONG_LONG,
-        MPI_UNSIGNED_LONG_LONG, MPI_INT8_T, MPI_UINT8_T, MPI_INT16_T, MPI_UINT16_T, MPI_INT32_T,
-        MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T, MPI_AINT, MPI_OFFSET, MPI_COUNT, MPI_C_BOOL,
-        MPI_FLOAT, MPI_DOUBLE, MPI_LONG_DOUBLE, MPI_C_COMPLEX, MPI_C_FLOAT_COMPLEX,
-        MPI_C_DOUBLE_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_BOOL, MPI_CXX_FLOAT_COMPLEX,
-        MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX,
-        MPI_2INT, MPI_SHORT_INT, MPI_LONG_INT, MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_DOUBLE_INT,
-#if OMPI_BUILD_FORTRAN_BINDINGS
-        MPI_CHARACTER, MPI_LOGICAL, MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4,
-        MPI_INTEGER8, MPI_REAL, MPI_REAL4, MPI_REAL8, MPI_DOUBLE_PRECISION, MPI_COMPLEX,
-        MPI_COMPLEX8, MPI_COMPLEX16, MPI_DOUBLE_COMPLEX, MPI_2INTEGER, MPI_2REAL,
-        MPI_2DOUBLE_PRECISION, real, integer,
-#endif
-    };
-    /* clang-format on */
+    MPI_Datatype types[100];
+    size_t count = list_types(types, COUNT_OF(types));
     const shape_t shapes[] = {
         {1, 1, 1, 0}, {1, 1, 1, 3}, {70, 1, 1, 0}, {150, 1, 1, 1}, {5, 2, 1, 0}, {40, 1, 2, 0},
     };
-    REQUIRE(sweep(types, COUNT_OF(types), shapes, COUNT_OF(shapes)) >
-            8 * COUNT_OF(types) * COUNT_OF(shapes));
+    size_t tried = sweep(types, count, shapes, COUNT_OF(shapes));
+    REQUIRE(count >= 40 && tried > 8 * count * COUNT_OF(shapes));
 }
 
 /* Each is cut into several batches. */

@@ -58,6 +58,8 @@ static void ranges(void)
     window_t window = window_open(MPI_WIN_FLAVOR_ALLOCATE, WORLD, 16);
     MPI_Win win = window.win;
     MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    REQUIRE(MPI_Win_attach(win, values, sizeof values) == MPI_ERR_RMA_FLAVOR);
+    REQUIRE(MPI_Win_detach(win, window.memory) == MPI_ERR_RMA_FLAVOR);
     MPI_Win_fence(0, win);
     REQUIRE(put_one(&window, 13) == MPI_ERR_RMA_RANGE);
     REQUIRE(put_one(&window, INT64_MAX) == MPI_ERR_RMA_RANGE);

@@ -187,8 +187,10 @@ static int compare_and_swap(const void *origin, const void *expected, void *resu
                                  .result = {(uintptr_t)result, 1, type},
                                  .remote = {(uintptr_t)displacement, 1, type},
                                  .action = DGRAM_ACTION_COMPARE_SWAP};
-    size_t bytes = plain_bytes(access.remote);
-    return bytes > 0 ? start_small(win, rank, access, bytes, expected) : MPI_ERR_TYPE;
+    size_t bytes = type->super.size;
+    bool is_word = bytes > 0 && bytes <= DGRAM_ELEMENT_MAX_BYTES && type->super.true_lb == 0 &&
+                   (size_t)type->super.true_ub == bytes;
+    return is_word ? start_small(win, rank, access, bytes, expected) : MPI_ERR_TYPE;
 }
 
 static int with_request(int status, ompi_win_t *win, int rank, ompi_request_t **request)

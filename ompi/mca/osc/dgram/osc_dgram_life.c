@@ -111,9 +111,9 @@ static int free_window(ompi_win_t *win)
     osc_dgram_window_t *window = osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS);
     ompi_communicator_t *comm = window->comm;
     (void)comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
-    *win->w_osc_module = window->stock;
+    ompi_osc_base_module_free_fn_t stock_free = window->stock.osc_free;
     destroy(window);
-    return win->w_osc_module->osc_free(win);
+    return stock_free(win);
 }
 
 static dgram_region_t *region_of(const ompi_win_t *win)
@@ -125,6 +125,9 @@ static dgram_region_t *region_of(const ompi_win_t *win)
 
 static int attach(ompi_win_t *win, void *base, size_t bytes)
 {
+    if (win->w_flavor != MPI_WIN_FLAVOR_DYNAMIC) {
+        return MPI_ERR_RMA_FLAVOR;
+    }
     dgram_attach_t outcome = dgram_transport_attach(mca_btl_dgram_transport, region_of(win),
                                                     (dgram_memory_t){base, bytes});
     return outcome == DGRAM_ATTACH_OK ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH;
@@ -132,20 +135,20 @@ static int attach(ompi_win_t *win, void *base, size_t bytes)
 
 static int detach(ompi_win_t *win, const void *base)
 {
+    if (win->w_flavor != MPI_WIN_FLAVOR_DYNAMIC) {
+        return MPI_ERR_RMA_FLAVOR;
+    }
     return dgram_transport_detach(mca_btl_dgram_transport, region_of(win), base) ? MPI_SUCCESS
                                                                                  : MPI_ERR_BASE;
 }
 
-static void install(const osc_dgram_window_t *window)
+static void install(ompi_osc_base_module_t *module)
 {
-    ompi_osc_base_module_t *module = window->win->w_osc_module;
     osc_dgram_access_install(module);
     osc_dgram_sync_install(module);
     module->osc_free = free_window;
-    if (window->dynamic) {
-        module->osc_win_attach = attach;
-        module->osc_win_detach = detach;
-    }
+    module->osc_win_attach = attach;
+    module->osc_win_detach = detach;
 }
 
 static int take_over(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t memory, int unit)
@@ -164,7 +167,7 @@ static int take_over(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t 
     }
     free(parts);
     if (status == OMPI_SUCCESS) {
-        install(window);
+        install(win->w_osc_module);
     } else if (window != NULL) {
         destroy(window);
     }
@@ -181,9 +184,9 @@ static int select_and_take_over(ompi_win_t *win, void **base, size_t size, int u
     if (status != OMPI_SUCCESS || !module_reaches_all(comm)) {
         return status;
     }
-    int uses_module = mca_btl_dgram_rdma_registrations() != registrations;
-    status = agree_on_any(comm, &uses_module);
-    if (status == OMPI_SUCCESS && uses_module) {
+    int ours = mca_btl_dgram_rdma_registrations() != registrations;
+    status = agree_on_any(comm, &ours);
+    if (status == OMPI_SUCCESS && ours) {
         status = take_over(win, comm, (dgram_memory_t){size > 0 ? *base : NULL, size}, unit);
     }
     if (status != OMPI_SUCCESS) {

@@ -55,14 +55,15 @@ static int flush(int rank, ompi_win_t *win)
     const osc_dgram_window_t *window = osc_dgram_enter(win);
     osc_dgram_queue_send();
     osc_dgram_leave();
-    int status = window->stock.osc_flush(rank, win);
+    int status = rank == OSC_DGRAM_ALL_RANKS ? window->stock.osc_flush_all(win)
+                                             : window->stock.osc_flush(rank, win);
     (void)osc_dgram_sync_drain(win, rank);
     return status;
 }
 
 static int flush_all(ompi_win_t *win)
 {
-    return osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS)->stock.osc_flush_all(win);
+    return flush(OSC_DGRAM_ALL_RANKS, win);
 }
 
 void osc_dgram_sync_install(ompi_osc_base_module_t *module)
