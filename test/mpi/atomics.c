@@ -187,7 +187,7 @@ static void swap_widths(void)
     window_close(&window);
 }
 
-/* One isolated element after another, with 100 MB of entries before the flush. */
+/* One isolated element after another, with 60 MB of entries before the flush. */
 static size_t heap_after_accumulating(const window_t *window, int times)
 {
     static const double zeros[100];

@@ -371,6 +371,26 @@ static void a_batch_stops_at_what_it_may_not_reach(void **state)
     assert_true(memory[0] == 0 && memcmp(memory, memory + 1, sizeof memory - 1) == 0);
 }
 
+/* Where the second entry went shows in its refusal. */
+static void an_entry_like_the_last_has_a_short_head_if_it_is_near(void **state)
+{
+    (void)state;
+    const uint64_t far = DGRAM_STEP_BIAS;
+    const uint64_t steps[] = {(uint64_t)-1, -far, far - 1, -far - 1, far};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        dgram_batch_t batch = {0};
+        add_entry(&batch, (dgram_entry_t){0, 1, RIG_WORD, RIG_ADD}, 4, 1);
+        size_t first = batch.entries.bytes;
+        add_entry(&batch, (dgram_entry_t){steps[i], 1, RIG_WORD, RIG_ADD}, 4, 1);
+        assert_int_equal(batch.entries.bytes - first, i < 3 ? 8 : 16);
+        assert_int_equal(run_batch(&batch).refusal.address, (uintptr_t)base + steps[i]);
+    }
+    dgram_batch_t headless = {.last_form = DGRAM_SHORT_HEAD, .last_address = (uintptr_t)base};
+    add_entry(&headless, (dgram_entry_t){0}, 0, 0);
+    run_batch(&headless);
+    assert_int_equal(target.peer->state, DGRAM_PEER_MALFORMED);
+}
+
 static void malformed_entries_lose_their_sender(void **state)
 {
     static const struct {
@@ -380,6 +400,7 @@ static void malformed_entries_lose_their_sender(void **state)
         {{0, 2, RIG_WORD, RIG_ADD}, 7},
         {{0, 1, RIG_WORD, DGRAM_ACTION_COMPARE_SWAP}, 4},
         {{0, 1, RIG_WORD, DGRAM_ACTION_NONE}, DGRAM_ENTRY_HEAD_BYTES - 1},
+        {{0, 1, RIG_WORD, DGRAM_ACTION_NONE}, DGRAM_SHORT_HEAD_BYTES - 1},
         {{0, 1, RIG_WORD, RIG_ADD + 1}, 4},
         {{0, 1, RIG_WORD, DGRAM_ACTIONS + RIG_ADD}, 4},
         {{0, 1, DGRAM_ELEMENT_BYTE, RIG_ADD}, 1},
@@ -417,6 +438,7 @@ int main(void)
         joined_test(only_attached_ranges_are_reached),
         joined_test(a_batch_applies_in_order_and_keeps_to_its_elements),
         joined_test(a_batch_stops_at_what_it_may_not_reach),
+        joined_test(an_entry_like_the_last_has_a_short_head_if_it_is_near),
         joined_test(malformed_entries_lose_their_sender),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

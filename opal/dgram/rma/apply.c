@@ -5,9 +5,8 @@
 /* Misaligned elements are reduced in copies of this size. */
 #define CHUNK_BYTES 1024
 
-/* What an entry's head says apart from the address, checked. Most entries repeat the last one's. */
+/* What a full head says apart from the address, checked. */
 typedef struct form {
-    uint64_t code; /* as it travelled */
     const dgram_arithmetic_t *arithmetic;
     const dgram_element_t *element;
     uint8_t element_number;
@@ -115,15 +114,15 @@ static void act_around_gap(const form_t *form, const uint8_t *operands, uint8_t 
 
 static bool read_form(uint64_t code, form_t *form)
 {
-    form->code = code;
-    form->count = code >> 16;
-    form->element_number = (uint8_t)(code >> 8);
-    form->action = (uint8_t)code & (uint8_t)~DGRAM_ACTION_FETCH;
+    const uint8_t action = (uint8_t)(code >> 24);
+    form->action = action & (uint8_t)~DGRAM_ACTION_FETCH;
+    form->element_number = (uint8_t)(code >> 16);
+    form->count = (uint16_t)code;
     form->element = &form->arithmetic->elements[form->element_number];
     form->bytes = form->count * form->element->bytes;
     form->span = form->bytes + form->element->gap_bytes;
     form->operand_bytes = dgram_operands_of(form->action) * form->bytes;
-    form->fetched_bytes = code & DGRAM_ACTION_FETCH ? form->bytes : 0;
+    form->fetched_bytes = action & DGRAM_ACTION_FETCH ? form->bytes : 0;
     return form->action < DGRAM_ACTIONS && (form->element->actions >> form->action & 1) &&
            (form->element->gap_bytes == 0 || form->count == 1);
 }
@@ -133,25 +132,41 @@ static uint64_t number_at(const uint8_t *bytes, size_t width)
     return dgram_read(&(dgram_reader_t){.next = bytes, .left = width}, width);
 }
 
+/* Brings the form and the address up to date. Returns the end of the head, or NULL if it is bad. */
+static const uint8_t *read_head(const uint8_t *head, size_t left, form_t *form, uint64_t *address)
+{
+    if (left < DGRAM_SHORT_HEAD_BYTES) {
+        return NULL;
+    }
+    uint64_t code = number_at(head, 4);
+    if (code & DGRAM_SHORT_HEAD) {
+        *address += code - DGRAM_SHORT_HEAD - DGRAM_STEP_BIAS;
+        return form->element != NULL ? head + DGRAM_SHORT_HEAD_BYTES : NULL;
+    }
+    if (left < DGRAM_ENTRY_HEAD_BYTES || !read_form(code, form)) {
+        return NULL;
+    }
+    *address = number_at(head + 4, 8);
+    return head + DGRAM_ENTRY_HEAD_BYTES;
+}
+
 dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries, size_t bytes,
                             uint8_t *fetched)
 {
     if (region == NULL || region->arithmetic == NULL) {
-        uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? number_at(entries, 8) : 0;
+        uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? number_at(entries + 4, 8) : 0;
         return (dgram_applied_t){DGRAM_APPLY_REFUSED, .refusal.address = address};
     }
-    form_t form = {.code = UINT64_MAX, .arithmetic = region->arithmetic};
+    form_t form = {.arithmetic = region->arithmetic};
+    uint64_t address = 0;
     size_t count = 0;
     size_t fetched_bytes = 0;
     const uint8_t *const end = entries + bytes;
-    for (; end - entries >= DGRAM_ENTRY_HEAD_BYTES; count++) {
-        uint64_t address = number_at(entries, 8);
-        uint64_t code = number_at(entries + 8, 4);
-        const uint8_t *operands = entries + DGRAM_ENTRY_HEAD_BYTES;
-        if ((code != form.code && !read_form(code, &form)) ||
-            form.operand_bytes > (size_t)(end - operands) ||
+    for (; entries < end; count++) {
+        const uint8_t *operands = read_head(entries, (size_t)(end - entries), &form, &address);
+        if (operands == NULL || form.operand_bytes > (size_t)(end - operands) ||
             fetched_bytes + form.fetched_bytes > DGRAM_BATCH_BYTES) {
-            break;
+            return (dgram_applied_t){DGRAM_APPLY_MALFORMED, .entries = count};
         }
         uint8_t *memory = dgram_region_at(region, address, form.span);
         if (memory == NULL) {
@@ -165,6 +180,5 @@ dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries
         fetched_bytes += form.fetched_bytes;
         entries = operands + form.operand_bytes;
     }
-    return (dgram_applied_t){entries == end ? DGRAM_APPLIED : DGRAM_APPLY_MALFORMED, count,
-                             .fetched_bytes = fetched_bytes};
+    return (dgram_applied_t){DGRAM_APPLIED, count, .fetched_bytes = fetched_bytes};
 }

@@ -4,7 +4,8 @@
  * A batch: small operations on one region, which travel as one request and are applied in order,
  * with no other request in between. One reply carries all that they fetch, back to back.
  *
- * An entry is address:8 count:2 element:1 action:1, and then its operands. Elements travel packed.
+ * An entry is a head and then its operands, whose elements travel packed. A full head is a form
+ * (action:1 element:1 count:2) and then address:8. A short one, of 4 bytes, repeats the last form.
  */
 #ifndef DGRAM_BATCH_H
 #define DGRAM_BATCH_H
@@ -15,7 +16,16 @@
 
 /* The limit on a batch's entries, and on what they fetch. */
 #define DGRAM_BATCH_BYTES (64 * DGRAM_KIB - 64)
+
+/* An origin stops here too, so that the target works on one batch while the next is written. */
+#define DGRAM_BATCH_ENTRIES 2048
+
 #define DGRAM_ENTRY_HEAD_BYTES 12
+#define DGRAM_SHORT_HEAD_BYTES 4
+
+/* A short head has this bit. The rest, less the bias, is how far the address has moved. */
+#define DGRAM_SHORT_HEAD (UINT32_C(1) << 31)
+#define DGRAM_STEP_BIAS (UINT32_C(1) << 30)
 
 /* These numbers travel. */
 enum {
@@ -24,7 +34,7 @@ enum {
     DGRAM_ACTION_COMPARE_SWAP, /* the new value, and then the expected one */
     DGRAM_ACTION_REDUCE,       /* one; this number and those above are the region's reductions */
     DGRAM_ACTIONS = 32,
-    DGRAM_ACTION_FETCH = 0x80, /* added to any of them, it fetches what was there before */
+    DGRAM_ACTION_FETCH = 0x40, /* added to any of them, it fetches what was there before */
 };
 
 /* For each element. The action is without DGRAM_ACTION_FETCH. */
@@ -67,6 +77,8 @@ typedef struct dgram_batch {
     dgram_buffer_t results; /* dgram_result_t */
     size_t entry_count;
     size_t fetched_bytes;
+    uint64_t last_address;
+    uint32_t last_form; /* with DGRAM_SHORT_HEAD, once there is one */
 } dgram_batch_t;
 
 /* What one more entry needs. */
@@ -78,19 +90,21 @@ typedef struct dgram_demand {
 
 static inline bool dgram_batch_may_take(const dgram_batch_t *batch, dgram_demand_t demand)
 {
-    return batch->entries.bytes + DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes <=
+    return batch->entry_count < DGRAM_BATCH_ENTRIES &&
+           batch->entries.bytes + DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes <=
                DGRAM_BATCH_BYTES &&
-           batch->fetched_bytes + demand.fetched_bytes <= DGRAM_BATCH_BYTES;
+           (demand.fetched_bytes == 0 ||
+            batch->fetched_bytes + demand.fetched_bytes <= DGRAM_BATCH_BYTES);
 }
 
 /* Whether it may, and has the memory already. */
 static inline bool dgram_batch_has_room(const dgram_batch_t *batch, dgram_demand_t demand)
 {
-    return batch->entries.bytes + DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes <=
-               batch->entries.capacity &&
-           batch->results.bytes + demand.results * sizeof(dgram_result_t) <=
-               batch->results.capacity &&
-           dgram_batch_may_take(batch, demand);
+    size_t entry_bytes = DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes;
+    size_t result_bytes = demand.results * sizeof(dgram_result_t);
+    return dgram_batch_may_take(batch, demand) &&
+           batch->entries.bytes + entry_bytes <= batch->entries.capacity &&
+           (result_bytes == 0 || batch->results.bytes + result_bytes <= batch->results.capacity);
 }
 
 /* Makes room for an entry that the batch may take. False for want of memory. */
@@ -102,10 +116,18 @@ static inline uint8_t *dgram_batch_add(dgram_batch_t *batch, dgram_entry_t entry
                                        size_t operand_bytes)
 {
     uint8_t *head = batch->entries.start + batch->entries.bytes;
-    batch->entries.bytes += DGRAM_ENTRY_HEAD_BYTES + operand_bytes;
+    uint32_t form = (uint32_t)entry.action << 24 | (uint32_t)entry.element << 16 | entry.count;
+    uint64_t step = entry.address - batch->last_address + DGRAM_STEP_BIAS;
+    bool is_short = batch->last_form == (form | DGRAM_SHORT_HEAD) && step < DGRAM_SHORT_HEAD;
+    batch->last_form = form | DGRAM_SHORT_HEAD;
+    batch->last_address = entry.address;
     batch->entry_count++;
-    uint32_t code = (uint32_t)entry.count << 16 | (uint32_t)entry.element << 8 | entry.action;
-    return dgram_write(dgram_write(head, entry.address, 8), code, 4);
+    if (is_short) {
+        batch->entries.bytes += DGRAM_SHORT_HEAD_BYTES + operand_bytes;
+        return dgram_write(head, DGRAM_SHORT_HEAD | step, 4);
+    }
+    batch->entries.bytes += DGRAM_ENTRY_HEAD_BYTES + operand_bytes;
+    return dgram_write(dgram_write(head, form, 4), entry.address, 8);
 }
 
 /* Says where the next fetched bytes belong. There must be room. */

@@ -2,6 +2,7 @@
 
 #include "opal/dgram/rma/regions.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,6 +99,7 @@ static size_t count_up_to(const dgram_region_t *region, uint64_t address)
             high = middle;
         }
     }
+    assert(low <= region->range_count);
     return low;
 }
 

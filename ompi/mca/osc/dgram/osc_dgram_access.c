@@ -31,8 +31,9 @@ INLINED int locate(osc_dgram_window_t *window, int rank, osc_dgram_buffer_t *rem
                    ptrdiff_t first, size_t span)
 {
     const osc_dgram_part_t *part = &window->targets[rank].part;
-    int status =
-        window->targets[rank].admitted_in == window->epoch ? OMPI_SUCCESS : admit(window, rank);
+    int status = OPAL_LIKELY(window->targets[rank].admitted_in == window->epoch)
+                     ? OMPI_SUCCESS
+                     : admit(window, rank);
     if (status != OMPI_SUCCESS || window->dynamic || span == 0) {
         return status;
     }
@@ -47,16 +48,17 @@ INLINED int locate(osc_dgram_window_t *window, int rank, osc_dgram_buffer_t *rem
     return OMPI_SUCCESS;
 }
 
-static int start_general(ompi_win_t *win, int rank, osc_dgram_access_t access)
+static int start_general(ompi_win_t *win, int rank, osc_dgram_access_t *access)
 {
     ptrdiff_t first = 0;
     ptrdiff_t span =
-        opal_datatype_span(&access.remote.type->super, (size_t)access.remote.count, &first);
-    bool moves = access.remote.count > 0 && (access.operands.count > 0 || access.result.count > 0);
+        opal_datatype_span(&access->remote.type->super, (size_t)access->remote.count, &first);
+    bool moves =
+        access->remote.count > 0 && (access->operands.count > 0 || access->result.count > 0);
     osc_dgram_window_t *window = osc_dgram_enter(win);
-    int status = locate(window, rank, &access.remote, first, moves ? (size_t)span : 0);
+    int status = locate(window, rank, &access->remote, first, moves ? (size_t)span : 0);
     if (status == OMPI_SUCCESS && moves) {
-        status = osc_dgram_cut(window, &window->targets[rank], &access);
+        status = osc_dgram_cut(window, &window->targets[rank], access);
         osc_dgram_queue_end_access(&window->targets[rank]);
     }
     osc_dgram_leave();
@@ -119,7 +121,13 @@ INLINED int start(ompi_win_t *win, int rank, osc_dgram_access_t access)
                  (access.action == DGRAM_ACTION_NONE ? access.result.count > 0
                                                      : is_alike(access.operands, access.remote)) &&
                  (access.result.count == 0 || is_alike(access.result, access.remote));
-    return small ? start_small(win, rank, access, bytes, NULL) : start_general(win, rank, access);
+    if (OPAL_LIKELY(small)) {
+        return start_small(win, rank, access, bytes, NULL);
+    }
+    /* Passing on a copy lets the compiler keep the original in registers. */
+    return start_general(win, rank,
+                         &(osc_dgram_access_t){access.operands, access.result, access.remote,
+                                               access.action, access.element, access.atomic});
 }
 
 INLINED int start_atomic(ompi_win_t *win, int rank, const ompi_op_t *op, osc_dgram_access_t access)

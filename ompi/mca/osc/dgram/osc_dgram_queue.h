@@ -41,7 +41,7 @@ static inline dgram_batch_t *
 osc_dgram_queue_batch(osc_dgram_window_t *window, osc_dgram_target_t *target, dgram_demand_t demand)
 {
     osc_dgram_job_t *job = target->open_batch;
-    return job != NULL && dgram_batch_has_room(&job->batch, demand)
+    return OPAL_LIKELY(job != NULL && dgram_batch_has_room(&job->batch, demand))
                ? &job->batch
                : osc_dgram_queue_make_room(window, target, demand);
 }
@@ -54,7 +54,7 @@ void osc_dgram_queue_close_batch(osc_dgram_target_t *target);
  */
 static inline void osc_dgram_queue_end_access(osc_dgram_target_t *target)
 {
-    if (target->is_self) {
+    if (OPAL_UNLIKELY(target->is_self)) {
         osc_dgram_queue_close_batch(target);
     }
 }

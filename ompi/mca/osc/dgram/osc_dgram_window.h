@@ -48,14 +48,14 @@ extern osc_dgram_window_t *osc_dgram_last_window;
 /* These three need the lock. Adding returns false for want of memory. */
 bool osc_dgram_window_add(osc_dgram_window_t *window);
 void osc_dgram_window_remove(const osc_dgram_window_t *window);
-osc_dgram_window_t *osc_dgram_window_search(const ompi_win_t *win);
+__attribute__((cold)) osc_dgram_window_t *osc_dgram_window_search(const ompi_win_t *win);
 
 /* Takes the lock, and returns the state of a window that is ours. */
 static inline osc_dgram_window_t *osc_dgram_enter(const ompi_win_t *win)
 {
     OPAL_THREAD_LOCK(&osc_dgram_lock);
     osc_dgram_window_t *last = osc_dgram_last_window;
-    return last != NULL && last->win == win ? last : osc_dgram_window_search(win);
+    return OPAL_LIKELY(last != NULL && last->win == win) ? last : osc_dgram_window_search(win);
 }
 
 static inline void osc_dgram_leave(void)
