@@ -71,6 +71,11 @@ gromacs_trajectory() {
 mpi4py_passes() {
     local options=() suite=("$mpi4py_tests/main.py" "$1")
     [[ -f ${suite[0]} ]] || suite=("$mpi4py_tests/runtests.py" --include "^$1\$") # before mpi4py 4
+    # Across hosts, Open MPI 5.0.7's daemons crash in these two, over tcp too.
+    if on_open_mpi_5 && [[ $1 == test_@(spawn|dynproc) ]]; then
+        on_the_hub "$([[ $PWD == */lossy ]] && echo 1 || echo 0)"
+    fi
+    [[ $1 != test_spawn ]] || prepare_to_spawn_repeatedly
     # mpi4py would leave these out on Open MPI 4.1.
     [[ $1 != test_spawn ]] || on_open_mpi_5 || suite+=(--no-skip-mpi)
     # Open MPI 4.1 has windows over tcp only through osc/pt2pt, which Debian turns off and which

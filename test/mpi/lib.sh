@@ -60,6 +60,20 @@ hide_pmix_settings() {
     done
 }
 
+# On epoll, Open MPI 4.1's daemons now and then leave a process hanging in PMIx_Init if others have
+# left before it, over tcp too.
+prepare_to_spawn_repeatedly() {
+    on_open_mpi_5 || export EVENT_NOEPOLL=1
+}
+
+# on_the_hub PERCENT: later jobs run under mpirun itself, on one host that loses that share of UDP.
+on_the_hub() {
+    echo hub slots=256 >/run/lab/hostfile
+    nft "table inet hub { chain in { type filter hook input priority 0; }; }
+        flush table inet hub
+        add rule inet hub in meta l4proto udp numgen random mod 100 < $1 drop"
+}
+
 run_check_here() {
     unset DGRAM_CHECK
     ! on_open_mpi_5 || hide_pmix_settings

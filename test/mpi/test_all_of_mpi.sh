@@ -18,15 +18,13 @@ threads_on_two_rails() {
 # jobs_meet SCENARIO MEETINGS CHILDREN [MPIRUN-OPTION...]: each child, as well as the two parents,
 # prints its counters.
 jobs_meet() {
+    prepare_to_spawn_repeatedly
     MEETINGS=$2 job -n 2 -x MEETINGS --mca btl_dgram_peer_timeout 1 "${@:4}" processes "$1"
     (($(grep -c 'final: messages_sent=[1-9].* peers_lost=0' "$output") == 2 + $3))
 }
 
-# All ranks run under mpirun itself, on the hub.
 spawns_on_one_host() {
-    nft 'table inet lossy { chain in { type filter hook input priority 0;
-        meta l4proto udp numgen inc mod 20 == 19 drop; }; }'
-    echo hub slots=8 >/run/lab/hostfile
+    on_the_hub 5
     jobs_meet spawn 3 6
     expect_counter packets_resent -gt 0
 }
