@@ -153,6 +153,9 @@ static const uint8_t *read_head(const uint8_t *head, size_t left, form_t *form, 
 dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries, size_t bytes,
                             uint8_t *fetched)
 {
+    if (bytes == 0) {
+        return (dgram_applied_t){DGRAM_APPLIED, .entries = 0};
+    }
     if (region == NULL || region->arithmetic == NULL) {
         uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? number_at(entries + 4, 8) : 0;
         return (dgram_applied_t){DGRAM_APPLY_REFUSED, .refusal.address = address};

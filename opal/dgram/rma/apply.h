@@ -49,7 +49,7 @@ typedef struct dgram_applied {
     dgram_refusal_t refusal;
 } dgram_applied_t;
 
-/* A NULL region refuses. `fetched` holds DGRAM_BATCH_BYTES. */
+/* A NULL region refuses any entry. `fetched` holds DGRAM_BATCH_BYTES. */
 dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries, size_t bytes,
                             uint8_t *fetched);
 
