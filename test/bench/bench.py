@@ -76,6 +76,8 @@ def main() -> int:
     write_csv(table.rows, folder / "results.csv")
     draw_plots(table.rows, folder)
     print(f"\n{table.goals_met} goals met, {len(table.missed)} missed", *table.missed, sep="\n  ")
+    if table.unjudged:
+        print("Not judged, since a figure is missing:", *table.unjudged, sep="\n  ")
     print(f"CSV and plots are in {folder}")
     return 0
 

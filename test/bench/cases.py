@@ -132,8 +132,8 @@ def _target_jobs() -> list[Job]:
     lossy = [
         timed("mean", "pingpong", 8, "mean", Ratio(100, "tcp"), Ratio(1, "best")),
         timed("p99.9", "pingpong", 8, "p999", Within(1000)),
-        stream(MIB, Ratio(2, "best"), Ratio(0.85, "target/wire/stream-1M")),
     ]
+    lossy_stream = [stream(MIB, Ratio(2, "best"), Ratio(0.85, "target/wire/stream-1M"))]
     incast = [
         timed("mean", "incast", 256 * KIB, "mean", Within(19500)),
         Case("dropped", "port", "dropped", "%", (Within(2),), f"incast:{256 * KIB}"),
@@ -145,7 +145,9 @@ def _target_jobs() -> list[Job]:
     return [
         Job("target/clean", clean, seconds=0.2, peers=ALL_PEERS),
         Job("target/wire", wire, "--wire", seconds=0.4, peers=ALL_PEERS),
-        Job("target/loss", lossy, "--loss 1", seconds=0.8, peers=ALL_PEERS),
+        # TCP's mean is made of timeouts of 200 ms, so it takes seconds to see enough of them.
+        Job("target/loss", lossy, "--loss 1", seconds=3, peers=ALL_PEERS),
+        Job("target/loss", lossy_stream, "--loss 1", seconds=0.8, peers=ALL_PEERS),
         # The lab's rule runs on the sender's core, so this is the most that a lossy stream can be.
         Job("target/no-loss", [stream(MIB)], "--loss 0", seconds=0.8),
         Job("target/incast", incast, "--wire", 8, "incast", 1, peers=("dgram", "tcp", "tcp-reno")),
@@ -161,7 +163,8 @@ def _collective_job(ranks: int) -> Job:
     cases = each("barrier", "mean", 0) + each("allreduce", "mean", 8, 256 * KIB)
     cases += each("bcast", "mean", 8, 256 * KIB) + each("allgather", "mean", 4 * KIB)
     cases += each("alltoall", "mean", 8, 32 * KIB)
-    return Job(f"width/{ranks}-ranks", cases, ranks=ranks, patience=6 + ranks / 2)
+    seconds = max(0.1, ranks / 100)
+    return Job(f"width/{ranks}-ranks", cases, ranks=ranks, seconds=seconds, patience=6 + ranks / 2)
 
 
 def _width_jobs() -> list[Job]:
@@ -190,7 +193,7 @@ def _width_jobs() -> list[Job]:
         Job("width/threads", each("threads", "mean", 8, 64 * KIB), environment=yielding),
         Job("width/mtu-9000", basics, "--mtu 9000 --wire"),
         Job("width/small-buffer", basics, environment=capped),
-        Job("width/1ms", basics[:3] + [latency(MIB)], "--delay 1", environment=yielding),
+        Job("width/1ms", basics + [latency(MIB)], "--delay 1", seconds=0.3, environment=yielding),
         Job("width/2-ranks", lifetime),
         Job("width/16-ranks", lifetime, ranks=16),
         Job("width/mpi4py", [Case("ring", "mpi4py", "hop", "us")], scenario="mpi4py"),
@@ -228,6 +231,7 @@ def _cost_jobs() -> list[Job]:
         Case("idle-cpu", "idle:0", "mean", "%", (Within(0.2),), "idle:0"),
     ]
     memory = [Case("resident", "memory", "resident", "MiB", (Within(4, beyond="tcp"),))]
+    memory += [Case("mapped", "memory", "mapped", "MiB", ())]
     share = [timed("share", "beside-tcp", 256 * KIB, "share", Within(70, low=30))]
     reno = {"TCP_CONGESTION": "reno"}
 

@@ -116,7 +116,7 @@ static void run_spec(const char *spec, double seconds, samples_t *samples)
     free(trial.in);
 }
 
-/* In MiB, leaving out mapped files, which ranks share. */
+/* In MiB. What is resident leaves out mapped files, which ranks share. */
 static void print_memory(void)
 {
     char line[256];
@@ -125,8 +125,9 @@ static void print_memory(void)
     REQUIRE(file != NULL && fgets(line, sizeof(line), file) != NULL);
     fclose(file);
     REQUIRE(sscanf(line, "%ld %ld %ld", &pages[0], &pages[1], &pages[2]) == 3);
-    printf("result memory resident=%g\n",
-           (double)((pages[1] - pages[2]) * sysconf(_SC_PAGESIZE)) / MIB);
+    double page = (double)sysconf(_SC_PAGESIZE) / MIB;
+    printf("result memory resident=%g mapped=%g\n", (double)(pages[1] - pages[2]) * page,
+           (double)pages[0] * page);
 }
 
 static int thread_level(int argc, char **argv)

@@ -73,6 +73,7 @@ class Table:
     def __init__(self) -> None:
         self.rows: dict[str, Row] = {}
         self.missed: list[str] = []
+        self.unjudged: list[str] = []  # for want of a figure to compare with
         self.goals_met = 0
         self._peers: list[str] = []
 
@@ -88,6 +89,8 @@ class Table:
 
     def _verdicts(self, row: Row) -> list[str]:
         verdicts = [v for goal in row.case.goals if (v := _judge(row, goal, self.rows))]
+        if len(verdicts) < len(row.case.goals):
+            self.unjudged.append(row.name)
         if failure := row.series.get("dgram", Series()).failure:
             verdicts.append((f"dgram {failure}", False))
         self.goals_met += sum(met for _, met in verdicts)
