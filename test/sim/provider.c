@@ -11,6 +11,7 @@
 #define TRAIN_PACKETS 64
 #define PRIORITY_PACKET_BYTES 512
 #define PACKET_OVERHEAD_BYTES 768
+#define MERGE_SPAN (50 * DGRAM_US) /* the kernel joins only what one interrupt brings */
 #define PUNCTUAL (150 * DGRAM_US)
 
 static sim_host_t *host_of(dgram_link_t *link)
@@ -152,7 +153,8 @@ static void read_train(sim_host_t *host, dgram_lane_t lane, dgram_list_t *socket
                              .source = host->config.hides_source ? NULL : &source};
     DGRAM_LIST_FOREACH (link, socket) {
         sim_packet_t *packet = packet_of(link);
-        if (train.length > 0 && !(host->config.trains && extends(&train, first.from, packet))) {
+        bool together = host->config.trains && packet->arrived_at - first.arrived_at <= MERGE_SPAN;
+        if (train.length > 0 && !(together && extends(&train, first.from, packet))) {
             break;
         }
         memcpy(bytes + train.length, packet->bytes, packet->length);

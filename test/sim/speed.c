@@ -119,6 +119,24 @@ static void a_route_that_gets_longer_is_filled_again(void)
     SIM_AT_MOST(70, use);
 }
 
+/* The queue never empties, and must not come to pass for the length of the route. */
+static void two_senders_share_a_port_for_long(void)
+{
+    const uint64_t bytes = 100 * DGRAM_MIB;
+    sim_host_config_t config = sim_host_defaults();
+    sim_hosts_add(3, &config);
+    sim_host(0)->config.card[0].megabits = 100;
+    sim_host(0)->config.card[0].buffer_bytes = 256 * DGRAM_KIB;
+    const sim_flow_t *flows[] = {sim_bulk(1, 0, bytes), sim_bulk(2, 0, bytes)};
+    sim_run_for(12 * DGRAM_SECOND);
+    for (unsigned i = 0; i < 2; i++) {
+        const dgram_path_t *path = sim_peer(sim_host(1 + i), sim_host(0))->favourite;
+        SIM_AT_MOST(path->rtt.least, DGRAM_MS);
+        SIM_AT_MOST(flows[i]->delivered, 3 * flows[1 - i]->delivered);
+    }
+    sim_settle(10 * DGRAM_SECOND);
+}
+
 /* Slowly enough that no packet overtakes another by much. */
 static void let_delay_wander(void)
 {
@@ -246,8 +264,9 @@ const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(incast_fills_the_port_with_few_drops, 5),
     SIM_SCENARIO(a_long_path_with_a_shallow_queue_is_filled, 3),
     SIM_SCENARIO(a_route_that_gets_longer_is_filled_again, 3),
+    SIM_SCENARIO(two_senders_share_a_port_for_long, 1),
     SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 8),
-    SIM_SCENARIO(a_peer_that_keeps_talking_keeps_its_turn, 5),
+    SIM_SCENARIO(a_peer_that_keeps_talking_keeps_its_turn, 30),
     SIM_SCENARIO(senders_share_a_small_socket_buffer, 5),
     SIM_SCENARIO(a_clean_link_has_no_resends_however_late_hosts_poll, 30),
     SIM_SCENARIO(replies_carry_the_acks_of_a_ping_pong, 5),

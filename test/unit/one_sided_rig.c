@@ -33,8 +33,8 @@ void open_end(end_t *end)
     dgram_rma_init(&end->rma, &end->node);
     end->peer = dgram_peer_get(&end->node, 1, 1);
     (void)dgram_peer_open_stream(end->peer, STREAM);
-    dgram_peer_outbound(end->peer, STREAM)->limit += AMPLE_CREDIT;
-    dgram_peer_inbound(end->peer, STREAM)->granted += AMPLE_CREDIT;
+    dgram_peer_stream(end->peer, STREAM)->outbound.limit += AMPLE_CREDIT;
+    dgram_peer_stream(end->peer, STREAM)->inbound.granted += AMPLE_CREDIT;
 }
 
 void close_end(end_t *end)
@@ -45,7 +45,7 @@ void close_end(end_t *end)
 
 void carry(end_t *from, end_t *to)
 {
-    dgram_outbound_t *outbound = dgram_peer_outbound(from->peer, STREAM);
+    dgram_outbound_t *outbound = &dgram_peer_stream(from->peer, STREAM)->outbound;
     dgram_inbound_context_t context = {&to->node.receive_pool, &to->node.inbox[STREAM], to->peer,
                                        STREAM};
     size_t length = outbound->end - outbound->sent;
@@ -54,8 +54,8 @@ void carry(end_t *from, end_t *to)
         dgram_outbound_read(outbound, outbound->sent, bytes, length);
     }
     for (int copy = 0; copy < 2 && !dgram_peer_lost(to->peer); copy++) {
-        dgram_inbound_take(dgram_peer_inbound(to->peer, STREAM), &context, outbound->sent, bytes,
-                           length);
+        dgram_inbound_take(&dgram_peer_stream(to->peer, STREAM)->inbound, &context, outbound->sent,
+                           bytes, length);
     }
     free(bytes);
     dgram_outbound_mark_sent(outbound, outbound->end, &from->node.finished[STREAM]);
@@ -64,7 +64,7 @@ void carry(end_t *from, end_t *to)
 
 void acknowledge(end_t *end)
 {
-    dgram_outbound_t *outbound = dgram_peer_outbound(end->peer, STREAM);
+    dgram_outbound_t *outbound = &dgram_peer_stream(end->peer, STREAM)->outbound;
     dgram_outbound_mark_acked(outbound, &end->node.send_pool, outbound->sent,
                               &end->node.finished[STREAM]);
     dgram_rma_serve(&end->rma);

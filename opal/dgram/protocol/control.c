@@ -40,11 +40,11 @@ uint8_t *dgram_control_write_ack(uint8_t *out, dgram_peer_t *peer, dgram_path_t 
     ack.socket_bytes = dgram_node_socket_share(node, path->local.rail);
     uint64_t share = dgram_node_held_share(node);
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        dgram_inbound_t *inbound = dgram_peer_inbound(peer, stream);
-        ack.stream[stream].received = inbound->received;
-        ack.stream[stream].credit = stream < dgram_peer_open_streams(peer)
-                                        ? dgram_inbound_grant(inbound, share)
-                                        : DGRAM_INITIAL_CREDIT_BYTES;
+        ack.stream[stream].received = dgram_peer_view(peer, stream)->inbound.received;
+        ack.stream[stream].credit =
+            stream < dgram_peer_open_streams(peer)
+                ? dgram_inbound_grant(&dgram_peer_stream(peer, stream)->inbound, share)
+                : DGRAM_INITIAL_CREDIT_BYTES;
     }
     return dgram_ack_write(out, &ack);
 }

@@ -126,7 +126,7 @@ static bool take_payload(const packet_t *packet, dgram_peer_t *peer)
     if (!dgram_peer_open_stream(peer, stream)) {
         return false;
     }
-    dgram_inbound_t *inbound = dgram_peer_inbound(peer, stream);
+    dgram_inbound_t *inbound = &dgram_peer_stream(peer, stream)->inbound;
     dgram_inbound_context_t context = {&node->receive_pool, &node->inbox[stream], peer, stream};
     uint64_t offset = dgram_offset_expand(packet->header.offset, inbound->received);
     dgram_intake_t intake =

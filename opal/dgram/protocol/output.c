@@ -26,7 +26,7 @@ static void lapse_old_grants(dgram_peer_t *peer, dgram_time_t now)
         return;
     }
     for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
-        dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
+        dgram_outbound_t *outbound = &dgram_peer_stream(peer, stream)->outbound;
         outbound->limit = dgram_min(outbound->limit, outbound->sent + DGRAM_INITIAL_CREDIT_BYTES);
     }
     DGRAM_LIST_FOREACH (link, &peer->paths) {
@@ -43,6 +43,25 @@ static dgram_choice_t next_choice(dgram_peer_t *peer, dgram_time_t now)
     lapse_old_grants(peer, now);
     dgram_train_trim_resends(peer);
     return dgram_stripe_choose(peer, dgram_peer_backlog(peer), now);
+}
+
+static dgram_peer_t *first_in(dgram_list_t *queue)
+{
+    return DGRAM_CONTAINER(queue->next, dgram_peer_t, queue_link);
+}
+
+/*
+ * A peer is visited out of turn when it owes an ACK, and in vain when there is no send credit.
+ * Neither may cost the one that has waited longest its place.
+ */
+static void keep_place(dgram_peer_t *peer)
+{
+    dgram_list_t *ready = &peer->node->ready;
+    bool queued = !dgram_list_empty(&peer->queue_link) && !peer->urgent;
+    if (queued && peer->data_sent_at < first_in(ready)->data_sent_at) {
+        dgram_list_remove(&peer->queue_link);
+        dgram_list_insert_after(ready, &peer->queue_link);
+    }
 }
 
 /* Data goes before control, since it can carry the ACK. */
@@ -65,47 +84,46 @@ static visit_t visit(dgram_peer_t *peer, bool may_send_train, dgram_time_t now)
     return outcome == VISIT_DONE && !control_done ? VISIT_NO_CREDIT : outcome;
 }
 
-static dgram_peer_t *first_in(dgram_list_t *queue)
+static bool visit_urgent(dgram_node_t *node, dgram_time_t now)
 {
-    return DGRAM_CONTAINER(queue->next, dgram_peer_t, queue_link);
-}
-
-/*
- * Owing an ACK takes a peer out of the queue. If it has waited longer than the first there, it goes
- * back in front, or one that keeps talking would never get its turn. Returns whether a train left.
- */
-static bool visit_out_of_turn(dgram_peer_t *peer, bool train_allowed, dgram_time_t now)
-{
-    dgram_list_t *ready = &peer->node->ready;
-    bool alone = dgram_list_empty(ready);
-    bool sent_train = visit(peer, train_allowed && alone, now) == VISIT_SENT_TRAIN;
-    if (!alone && ready->prev == &peer->queue_link &&
-        peer->data_sent_at < first_in(ready)->data_sent_at) {
-        dgram_list_remove(&peer->queue_link);
-        dgram_list_insert_after(ready, &peer->queue_link);
+    bool sent_train = false;
+    for (unsigned visits = 0; visits < VISITS_PER_PASS && !dgram_list_empty(&node->urgent);
+         visits++) {
+        dgram_peer_t *peer = first_in(&node->urgent);
+        bool may_send_train = !sent_train && dgram_list_empty(&node->ready);
+        sent_train |= visit(peer, may_send_train, now) == VISIT_SENT_TRAIN;
+        keep_place(peer);
     }
     return sent_train;
 }
 
-bool dgram_output(dgram_node_t *node, dgram_time_t now)
+/* Returns false if those that wait have no send credit. */
+static bool visit_ready(dgram_node_t *node, dgram_time_t now)
 {
-    unsigned visits = 0;
-    bool sent_train = false;
-    for (; visits < VISITS_PER_PASS && !dgram_list_empty(&node->urgent); visits++) {
-        sent_train |= visit_out_of_turn(first_in(&node->urgent), !sent_train, now);
-    }
-    unsigned blocked = 0;
-    for (visits = 0; visits < VISITS_PER_PASS && !sent_train && !dgram_list_empty(&node->ready);
+    dgram_peer_t *blocked[BLOCKED_VISITS_PER_PASS];
+    unsigned count = 0;
+    bool stuck = false;
+    visit_t outcome = VISIT_DONE;
+    for (unsigned visits = 0; visits < VISITS_PER_PASS && outcome != VISIT_SENT_TRAIN && !stuck &&
+                              !dgram_list_empty(&node->ready);
          visits++) {
-        visit_t outcome = visit(first_in(&node->ready), true, now);
-        sent_train = outcome == VISIT_SENT_TRAIN;
-        blocked += outcome == VISIT_NO_CREDIT;
-        bool alone = node->ready.next == node->ready.prev;
-        if (outcome == VISIT_NO_CREDIT && (alone || blocked == BLOCKED_VISITS_PER_PASS)) {
-            return !dgram_list_empty(&node->urgent);
+        dgram_peer_t *peer = first_in(&node->ready);
+        outcome = visit(peer, true, now);
+        if (outcome == VISIT_NO_CREDIT) {
+            blocked[count++] = peer;
+            stuck = count == BLOCKED_VISITS_PER_PASS || first_in(&node->ready) == blocked[0];
         }
     }
-    return dgram_node_has_output(node);
+    for (unsigned i = 0; i < count; i++) {
+        keep_place(blocked[i]);
+    }
+    return !stuck;
+}
+
+bool dgram_output(dgram_node_t *node, dgram_time_t now)
+{
+    bool moving = visit_urgent(node, now) || visit_ready(node, now);
+    return moving ? dgram_node_has_output(node) : !dgram_list_empty(&node->urgent);
 }
 
 bool dgram_output_peer(dgram_peer_t *peer, dgram_time_t now)

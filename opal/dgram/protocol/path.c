@@ -48,7 +48,7 @@ dgram_time_t dgram_path_paced_at(const dgram_path_t *path)
 {
     dgram_time_t pause =
         dgram_congestion_pause(&path->congestion, &path->rtt, dgram_path_payload_bytes(path));
-    return pause == 0 ? path->congestion.paced_at : path->flight.last_sent_at + pause;
+    return dgram_max(path->congestion.paced_at, pause == 0 ? 0 : path->flight.last_sent_at + pause);
 }
 
 size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,

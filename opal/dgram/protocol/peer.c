@@ -151,7 +151,7 @@ bool dgram_peer_open_stream(dgram_peer_t *peer, dgram_stream_t stream)
 
 bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size_t body_bytes)
 {
-    const dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
+    const dgram_outbound_t *outbound = &dgram_peer_view(peer, stream)->outbound;
     /* A message that is queued behind unsent ones is not from a sender that waits for each. */
     return body_bytes <= ALWAYS_COPY_BYTES ||
            (body_bytes <=
@@ -175,8 +175,8 @@ void dgram_peer_send(dgram_peer_t *peer, dgram_stream_t stream, const dgram_outg
         return;
     }
     bool copy = send == NULL || dgram_peer_would_copy(peer, stream, message->body_bytes);
-    if (!dgram_outbound_append(dgram_peer_outbound(peer, stream), &node->send_pool, message, copy,
-                               send)) {
+    if (!dgram_outbound_append(&dgram_peer_stream(peer, stream)->outbound, &node->send_pool,
+                               message, copy, send)) {
         dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
         return;
     }
@@ -189,7 +189,7 @@ void dgram_message_release(dgram_message_t *message)
 {
     dgram_peer_t *peer = message->peer;
     dgram_node_t *node = peer->node;
-    dgram_inbound_t *inbound = dgram_peer_inbound(peer, message->stream);
+    dgram_inbound_t *inbound = &dgram_peer_stream(peer, message->stream)->inbound;
     node->counters.messages_received++;
     node->counters.bytes_received += message->length;
     dgram_list_remove(&message->link);
@@ -224,9 +224,9 @@ static void drop_traffic(dgram_peer_t *peer, bool dropped)
         dgram_run_free(dgram_run_of(link), &node->send_pool);
     }
     for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
-        dgram_outbound_clear(dgram_peer_outbound(peer, stream), &node->send_pool, dropped,
+        dgram_outbound_clear(&dgram_peer_stream(peer, stream)->outbound, &node->send_pool, dropped,
                              &node->finished[stream]);
-        dgram_inbound_clear(dgram_peer_inbound(peer, stream), &node->receive_pool);
+        dgram_inbound_clear(&dgram_peer_stream(peer, stream)->inbound, &node->receive_pool);
     }
 }
 

@@ -7,6 +7,8 @@
 #include "opal/dgram/protocol/node.h"
 #include "opal/dgram/protocol/path.h"
 
+#include <assert.h>
+
 /* All from DGRAM_PEER_SILENT on are causes of loss, and final. */
 typedef enum __attribute__((packed)) dgram_peer_state {
     DGRAM_PEER_OPEN,
@@ -105,26 +107,21 @@ static inline bool dgram_peer_lost(const dgram_peer_t *peer)
     return peer->state >= DGRAM_PEER_SILENT;
 }
 
-/* Like strchr(), these serve readers and writers both. */
-static inline dgram_duplex_t *dgram_peer_stream(const dgram_peer_t *peer, unsigned stream)
-{
-    return stream == DGRAM_STREAM_MESSAGES ? (dgram_duplex_t *)&peer->messages : peer->one_sided;
-}
-
-static inline dgram_outbound_t *dgram_peer_outbound(const dgram_peer_t *peer, unsigned stream)
-{
-    return &dgram_peer_stream(peer, stream)->outbound;
-}
-
-static inline dgram_inbound_t *dgram_peer_inbound(const dgram_peer_t *peer, unsigned stream)
-{
-    return &dgram_peer_stream(peer, stream)->inbound;
-}
-
 /* How many streams, from the first, are open. The others may only be read. */
 static inline unsigned dgram_peer_open_streams(const dgram_peer_t *peer)
 {
     return peer->one_sided == &peer->node->unused_stream ? 1 : DGRAM_STREAMS;
+}
+
+static inline const dgram_duplex_t *dgram_peer_view(const dgram_peer_t *peer, unsigned stream)
+{
+    return stream == DGRAM_STREAM_MESSAGES ? &peer->messages : peer->one_sided;
+}
+
+static inline dgram_duplex_t *dgram_peer_stream(dgram_peer_t *peer, unsigned stream)
+{
+    assert(stream < dgram_peer_open_streams(peer));
+    return stream == DGRAM_STREAM_MESSAGES ? &peer->messages : peer->one_sided;
 }
 
 /* Whether anything queued is yet to be acknowledged. */

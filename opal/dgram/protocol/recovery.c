@@ -7,14 +7,14 @@
 static uint64_t received_offset(const dgram_peer_t *peer, const dgram_ack_t *ack, unsigned stream)
 {
     return dgram_offset_expand(ack->stream[stream].received,
-                               dgram_peer_outbound(peer, stream)->acked);
+                               dgram_peer_view(peer, stream)->outbound.acked);
 }
 
 static bool ack_is_possible(const dgram_peer_t *peer, const dgram_path_t *path,
                             const dgram_ack_t *ack)
 {
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
-        if (received_offset(peer, ack, stream) > dgram_peer_outbound(peer, stream)->sent) {
+        if (received_offset(peer, ack, stream) > dgram_peer_view(peer, stream)->outbound.sent) {
             return false;
         }
     }
@@ -28,7 +28,7 @@ static bool advance_streams(dgram_peer_t *peer, const dgram_ack_t *ack)
     dgram_node_t *node = peer->node;
     bool advanced = false;
     for (unsigned stream = 0; stream < dgram_peer_open_streams(peer); stream++) {
-        dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
+        dgram_outbound_t *outbound = &dgram_peer_stream(peer, stream)->outbound;
         uint64_t received = received_offset(peer, ack, stream);
         if (received + ack->stream[stream].credit > outbound->limit) {
             /* An idle stream's credit lapses and is renewed by every ACK, which is no news. */
@@ -49,7 +49,7 @@ static bool advance_streams(dgram_peer_t *peer, const dgram_ack_t *ack)
 static bool arrived_anyway(const dgram_peer_t *peer, const dgram_run_t *run)
 {
     return run->stream != DGRAM_STREAM_FILLER &&
-           run->offset + run->length <= dgram_peer_outbound(peer, run->stream)->acked;
+           run->offset + run->length <= dgram_peer_view(peer, run->stream)->outbound.acked;
 }
 
 static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t *verdict,

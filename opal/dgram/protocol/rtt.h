@@ -8,15 +8,21 @@
 
 #include <stdbool.h>
 
-/* A route can get longer, and its old least round trip would then look like a queue. */
-#define DGRAM_RTT_LEAST_LIFETIME_SECONDS 10
+/*
+ * A route can get longer, and its old least round trip would then look like a queue. Only a pause
+ * renews it: under load, a standing queue would pass for the route.
+ */
+#define DGRAM_RTT_PAUSE_SECONDS 10
+
+/* It takes more than a few trains to fill such a path. */
+#define DGRAM_RTT_LONG (150 * DGRAM_US)
 
 typedef struct dgram_rtt {
     uint32_t least;
     uint32_t latest;
     uint32_t smoothed;
     uint32_t deviation;
-    uint32_t least_at_second;
+    uint32_t sampled_at_second;
 } dgram_rtt_t;
 
 static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample, dgram_time_t now)
@@ -31,17 +37,15 @@ static inline void dgram_rtt_sample(dgram_rtt_t *rtt, dgram_time_t sample, dgram
     dgram_time_t error = dgram_max(sample, rtt->smoothed) - dgram_min(sample, rtt->smoothed);
     rtt->deviation = (uint32_t)((3 * (dgram_time_t)rtt->deviation + error) / 4);
     rtt->smoothed = (uint32_t)((7 * (dgram_time_t)rtt->smoothed + sample) / 8);
-    if (value <= rtt->least || second - rtt->least_at_second > DGRAM_RTT_LEAST_LIFETIME_SECONDS) {
-        rtt->least = value;
-        rtt->least_at_second = second;
-    }
+    bool paused = second - rtt->sampled_at_second > DGRAM_RTT_PAUSE_SECONDS;
+    rtt->least = paused ? value : (uint32_t)dgram_min(rtt->least, value);
+    rtt->sampled_at_second = second;
     rtt->latest = value;
 }
 
-/* Whether it takes more than a few trains to fill the path. */
 static inline bool dgram_rtt_is_long(const dgram_rtt_t *rtt)
 {
-    return rtt->least >= 150 * DGRAM_US;
+    return rtt->least >= DGRAM_RTT_LONG;
 }
 
 /* Time that packets now spend in queues. */

@@ -36,7 +36,7 @@ void dgram_train_trim_resends(dgram_peer_t *peer)
         dgram_run_t *run = dgram_run_of(link);
         uint64_t acked = run->stream == DGRAM_STREAM_FILLER
                              ? UINT64_MAX
-                             : dgram_peer_outbound(peer, run->stream)->acked;
+                             : dgram_peer_view(peer, run->stream)->outbound.acked;
         uint64_t known = dgram_min(dgram_excess(acked, run->offset), run->length);
         run->offset += known;
         run->length -= (uint32_t)known;
@@ -56,10 +56,10 @@ static cargo_t next_cargo(dgram_peer_t *peer)
     }
     /* The streams take turns, so that neither starves the other. */
     uint8_t stream = peer->next_stream;
-    if (dgram_outbound_sendable(dgram_peer_outbound(peer, stream)) == 0) {
+    if (dgram_outbound_sendable(&dgram_peer_view(peer, stream)->outbound) == 0) {
         stream ^= 1U;
     }
-    const dgram_outbound_t *outbound = dgram_peer_outbound(peer, stream);
+    const dgram_outbound_t *outbound = &dgram_peer_view(peer, stream)->outbound;
     return (cargo_t){stream, outbound->sent, dgram_outbound_sendable(outbound), NULL};
 }
 
@@ -80,8 +80,8 @@ static void write_packets(train_t *train, const dgram_run_t *run, size_t lead_by
         if (run->stream == DGRAM_STREAM_FILLER) {
             memset(payload, 0, length);
         } else {
-            dgram_outbound_read(dgram_peer_outbound(train->peer, run->stream), header.offset,
-                                payload, length);
+            dgram_outbound_read(&dgram_peer_stream(train->peer, run->stream)->outbound,
+                                header.offset, payload, length);
         }
         train->end = payload + length;
     }
@@ -102,10 +102,10 @@ static void mark_loaded(train_t *train, const cargo_t *cargo, const dgram_run_t 
         cargo->resend->length -= run->length;
         node->counters.packets_resent += run->packets;
         train->awaited |=
-            dgram_outbound_has_borrowed(dgram_peer_outbound(train->peer, run->stream));
+            dgram_outbound_has_borrowed(&dgram_peer_view(train->peer, run->stream)->outbound);
         return;
     }
-    dgram_outbound_t *outbound = dgram_peer_outbound(train->peer, run->stream);
+    dgram_outbound_t *outbound = &dgram_peer_stream(train->peer, run->stream)->outbound;
     uint64_t end = run->offset + run->length;
     train->urgent |= end == outbound->limit;
     train->awaited |= dgram_outbound_has_borrowed(outbound);
