@@ -2,7 +2,6 @@
 
 #include "opal/dgram/rma/regions.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,13 +25,13 @@ dgram_region_t *dgram_regions_add(dgram_regions_t *regions, dgram_memory_t range
                                   const struct dgram_arithmetic *arithmetic)
 {
     uint32_t slot = 0;
-    dgram_region_t *region = calloc(1, sizeof *region);
+    dgram_region_t *region = malloc(sizeof *region);
     if (region == NULL || !find_free_slot(regions, &slot)) {
         free(region);
         return NULL;
     }
-    region->key = (uint64_t)++regions->serial << 32 | slot;
-    region->arithmetic = arithmetic;
+    *region =
+        (dgram_region_t){.key = (uint64_t)++regions->serial << 32 | slot, .arithmetic = arithmetic};
     dgram_list_init(&region->lent);
     if (dgram_region_attach(region, range) != DGRAM_ATTACH_OK) {
         dgram_region_free(region);
@@ -99,7 +98,6 @@ static size_t count_up_to(const dgram_region_t *region, uint64_t address)
             high = middle;
         }
     }
-    assert(low <= region->range_count);
     return low;
 }
 
@@ -109,9 +107,10 @@ dgram_attach_t dgram_region_attach(dgram_region_t *region, dgram_memory_t range)
         return DGRAM_ATTACH_OK;
     }
     size_t place = count_up_to(region, start_of(range));
-    if ((place > 0 && overlap(region->ranges[place - 1], range)) ||
-        (place < region->range_count && overlap(region->ranges[place], range))) {
-        return DGRAM_ATTACH_OVERLAPS;
+    for (size_t i = place > 0 ? place - 1 : 0; i <= place && i < region->range_count; i++) {
+        if (overlap(region->ranges[i], range)) {
+            return DGRAM_ATTACH_OVERLAPS;
+        }
     }
     dgram_memory_t *ranges = reallocarray(region->ranges, region->range_count + 1, sizeof range);
     if (ranges == NULL) {
