@@ -3,13 +3,12 @@
 /* Who is lost and who is not, and how a job ends. test_failure_cases.sh makes the faults. */
 #include "test/mpi/failure.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define CUT_DELAY_SECONDS 0.3
-#define COMMUNICATORS 100000
 
 static int large[LARGE_COUNT];
 static const char *program;
@@ -299,121 +298,39 @@ static void namesake(void)
     require_loss("Recv", MPI_Recv(NULL, 0, MPI_INT, 0, 0, parent, MPI_STATUS_IGNORE));
 }
 
-static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
+#if OMPI_MAJOR_VERSION >= 5
+/* With no MPI_COMM_WORLD, the job's very first messages are those that make a communicator. */
+static int in_session(void)
 {
-    (void)in;
-    (void)in_out;
-    (void)count;
-    (void)type;
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
+    REQUIRE(MPI_Group_from_session_pset(session, "mpi://WORLD", &group) == MPI_SUCCESS);
+    require_loss("Comm_create_from_group",
+                 MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+    MPI_Group_free(&group);
+    return MPI_Session_finalize(&session);
 }
-
-static void add_up(void *in, void *in_out, int *count, MPI_Datatype *type)
-{
-    (void)type;
-    for (int i = 0; i < *count; i++) {
-        ((int *)in_out)[i] += ((const int *)in)[i];
-    }
-}
-
-/* The script has freed memory overwritten. */
-static void freed_under_reduction(void)
-{
-    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
-    MPI_Op op;
-    MPI_Request request;
-    int one = 1;
-    int sum = 0;
-    MPI_Op_create(add_up, true, &op);
-    MPI_Iallreduce(&one, &sum, 1, MPI_INT, op, comm, &request);
-    MPI_Op_free(&op);
-    MPI_Comm_free(&comm);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    REQUIRE(sum == world_size);
-}
-
-/* If the numbers wrapped round, a later receive could take an earlier one's message. */
-static void long_probe(void)
-{
-    if (world_rank == VICTIM) {
-        sleep_seconds(CUT_DELAY_SECONDS);
-        for (int tag = 0; tag < 3; tag++) {
-            MPI_Send(NULL, 0, MPI_INT, WITNESS, tag, MPI_COMM_WORLD);
-        }
-        return;
-    }
-    MPI_Request around[2];
-    MPI_Irecv(NULL, 0, MPI_INT, VICTIM, 1, MPI_COMM_WORLD, &around[0]);
-    by_probe(VICTIM);
-    MPI_Irecv(NULL, 0, MPI_INT, VICTIM, 2, MPI_COMM_WORLD, &around[1]);
-    REQUIRE(place_in_matching_order(around[1]) - place_in_matching_order(around[0]) < 100);
-    by_recv(VICTIM);
-    MPI_Waitall(2, around, MPI_STATUSES_IGNORE);
-}
-
-/* Returns the bytes in use afterwards. */
-static size_t make_and_free(MPI_Comm parent, int count)
-{
-    for (int i = 0; i < count; i++) {
-        MPI_Comm comm = duplicate(parent);
-        MPI_Op op;
-        int number = 0;
-        MPI_Op_create(keep_first, true, &op);
-        MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, op, comm);
-        if (i % 8 == 0) {
-            MPI_Request request;
-            MPI_Iallreduce(MPI_IN_PLACE, &number, 1, MPI_INT, op, comm, &request);
-            MPI_Wait(&request, MPI_STATUS_IGNORE);
-        }
-        MPI_Op_free(&op);
-        MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &number, MPI_STATUS_IGNORE);
-        MPI_Comm_free(&comm);
-    }
-    return mallinfo2().uordblks;
-}
-
-static void many_communicators(void)
-{
-    size_t before = make_and_free(MPI_COMM_WORLD, COMMUNICATORS / 100);
-    size_t after = make_and_free(MPI_COMM_WORLD, COMMUNICATORS);
-    if (after > before + 128 * KIB) {
-        fail("%zu bytes were leaked", after - before);
-    }
-}
-
-/* han joins only communicators that span hosts. What it would leak is over 1 KiB for each. */
-static void spanning_communicators(void)
-{
-    size_t before = make_and_free(MPI_COMM_WORLD, 50);
-    size_t after = make_and_free(MPI_COMM_WORLD, 300);
-    if (after > before + 128 * KIB) {
-        fail("%zu bytes were leaked", after - before);
-    }
-}
+#endif
 
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"strangers", strangers},
-        {"acquaintances", acquaintances},
-        {"return_errors", return_errors},
-        {"tolerant_library", tolerant_library},
-        {"exchange", exchange},
-        {"unheeded_send", unheeded_send},
-        {"only_receive", only_receive},
-        {"only_receive_any", only_receive_any},
-        {"only_probe", only_probe},
-        {"freed_under_reduction", freed_under_reduction},
-        {"long_probe", long_probe},
-        {"busy_peer", busy_peer},
-        {"reappearance", reappearance},
-        {"own_handler", own_handler},
-        {"leaders_apart", leaders_apart},
-        {"leaders_parted", leaders_parted},
-        {"namesakes", namesakes},
-        {"namesake", namesake},
-        {"many_communicators", many_communicators},
-        {"spanning_communicators", spanning_communicators},
+        {"strangers", strangers},         {"acquaintances", acquaintances},
+        {"return_errors", return_errors}, {"tolerant_library", tolerant_library},
+        {"exchange", exchange},           {"unheeded_send", unheeded_send},
+        {"only_receive", only_receive},   {"only_receive_any", only_receive_any},
+        {"only_probe", only_probe},       {"busy_peer", busy_peer},
+        {"reappearance", reappearance},   {"own_handler", own_handler},
+        {"leaders_apart", leaders_apart}, {"leaders_parted", leaders_parted},
+        {"namesakes", namesakes},         {"namesake", namesake},
     };
+#if OMPI_MAJOR_VERSION >= 5
+    if (argc == 2 && strcmp(argv[1], "in_session") == 0) {
+        return in_session();
+    }
+#endif
     program = argv[0];
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

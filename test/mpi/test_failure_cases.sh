@@ -11,6 +11,11 @@ strangers() {
     OMPI_MCA_btl_dgram_peer_timeout=2 job -n 8 failure_cases strangers
 }
 
+in_session() {
+    lab cut
+    job -n 2 failure_cases in_session
+}
+
 acquaintances() {
     OMPI_MCA_btl_dgram_peer_timeout=2 job -n 8 failure_cases acquaintances
 }
@@ -136,7 +141,7 @@ ends_unaided() {
 }
 
 freed_under_reduction() {
-    MALLOC_PERTURB_=165 job -n 2 -x MALLOC_PERTURB_ failure_cases freed_under_reduction
+    MALLOC_PERTURB_=165 job -n 2 -x MALLOC_PERTURB_ failure_free freed_under_reduction
 }
 
 stays_out() {
@@ -150,7 +155,7 @@ stays_out() {
 
 many_communicators() {
     btl=dgram,vader,self
-    job -n 2 failure_cases many_communicators
+    job -n 2 failure_free many_communicators
 }
 
 example_saves_its_state() {
@@ -171,9 +176,12 @@ check "a peer that reappears is told that it was lost" -- job -n 2 failure_cases
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
 check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart
+check "it does so beneath coll/monitoring too" --hosts 4 -- \
+    job -n 4 --mca pml_monitoring_enable 1 failure_cases leaders_apart
 check "MPI_Intercomm_create fails if its leaders are parted midway" --hosts 4 --wire -- \
     job -n 4 failure_cases leaders_parted
 check "two spawned jobs on one host are both lost" -- job -n 1 failure_cases namesakes
+! on_open_mpi_5 || check "the first communicator of a session fails" -- in_session
 check "a cut of the data port alone is a loss" -- data_port_cut
 check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
 check "a lasting completion error is named as one" -- \
@@ -201,9 +209,9 @@ for wait in receive receive_any probe; do
 done
 
 check "a reduction outlives its communicator" -- freed_under_reduction
-check "a long probe keeps receives in order" -- job -n 2 failure_cases long_probe
+check "a long probe keeps receives in order" -- job -n 2 failure_free long_probe
 check "coll/dgram stays out without dgram or ob1" -- stays_out
 check "100,000 communicators leak nothing" --hosts 1 -- many_communicators
 check "nor do communicators that han has joined" -- \
-    job -n 2 --mca coll_han_priority 35 failure_cases spanning_communicators
+    job -n 2 --mca coll_han_priority 35 failure_free spanning_communicators
 check "the example saves its state" --hosts 3 -- example_saves_its_state

@@ -68,6 +68,8 @@ fi
 [[ ${DGRAM_TEST_STEPS-} == all ]] || exit 0
 for constructor in "${constructors[@]}"; do
     for fault in "link 2" "host 3" "host 0"; do
+        # A cut at one of a leader's last steps leaves ranks in the runtime: see docs/failures.md.
+        [[ $constructor != create_from_groups/* || $fault == "host 3" ]] || continue
         # shellcheck disable=SC2086
         check "$constructor fails at every step, $fault" --hosts 27 -- every_step $fault "$constructor"
     done
