@@ -211,6 +211,38 @@ static void reappearance(void)
     REQUIRE(seconds_now() - began < peer_timeout() * 0.9);
 }
 
+/* Rank 1's send to the witness ends only if the witness's failing calls take it. */
+static void keep_trying(bool blocking)
+{
+    return_errors();
+    if (world_rank != WITNESS) {
+        int code = MPI_Gatherv(large, world_rank == 1 ? LARGE_COUNT : 0, MPI_INT, NULL, NULL, NULL,
+                               MPI_INT, WITNESS, MPI_COMM_WORLD);
+        if (world_rank == 1) {
+            require_loss("Gatherv", code);
+            write_pid_file();
+        }
+        return;
+    }
+    lab("cut between=h1,h%d", VICTIM + 1);
+    require_loss("Recv", by_recv(VICTIM));
+    for (MPI_Request request; access("pid.1", F_OK) != 0; sleep_seconds(0.01)) {
+        REQUIRE(blocking || MPI_Ibarrier(MPI_COMM_WORLD, &request) == MPI_SUCCESS);
+        require_loss("Barrier", blocking ? MPI_Barrier(MPI_COMM_WORLD)
+                                         : MPI_Wait(&request, MPI_STATUS_IGNORE));
+    }
+}
+
+static void keep_calling(void)
+{
+    keep_trying(true);
+}
+
+static void keep_waiting(void)
+{
+    keep_trying(false);
+}
+
 /* Only the communicator that a call was made on returns errors. */
 static void own_handler(void)
 {
@@ -322,7 +354,8 @@ int main(int argc, char **argv)
         {"exchange", exchange},           {"unheeded_send", unheeded_send},
         {"only_receive", only_receive},   {"only_receive_any", only_receive_any},
         {"only_probe", only_probe},       {"busy_peer", busy_peer},
-        {"reappearance", reappearance},   {"own_handler", own_handler},
+        {"reappearance", reappearance},   {"keep_calling", keep_calling},
+        {"keep_waiting", keep_waiting},   {"own_handler", own_handler},
         {"leaders_apart", leaders_apart}, {"leaders_parted", leaders_parted},
         {"namesakes", namesakes},         {"namesake", namesake},
     };

@@ -173,6 +173,10 @@ example_saves_its_state() {
 check "each kind of wait finds a peer lost that it never spoke to" --hosts 8 -- strangers
 check "each kind of wait finds a peer lost that owes no ACK" --hosts 8 -- acquaintances
 check "a peer that reappears is told that it was lost" -- job -n 2 failure_cases reappearance
+for way in calling waiting; do
+    check "a rank that keeps $way in vain releases its senders" --hosts 3 -- \
+        job -n 3 failure_cases keep_$way
+done
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
 check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart

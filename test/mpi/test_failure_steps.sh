@@ -62,7 +62,7 @@ else
     check "it does so with no checks of parameters" --hosts 5 -- \
         with mpi_param_check=0 cuts link 2 "${leaders_cut[@]:1}"
     check "distributed graph constructors fail while they apply an info" --hosts 5 -- \
-        with topo=basic cuts host 3 adjacent_with_info/WORLD:-2 dist_graph_with_info/WORLD:8
+        with topo=basic cuts host 3 adjacent_with_info/WORLD:-2 dist_graph_with_info/WORLD:4
 fi
 
 [[ ${DGRAM_TEST_STEPS-} == all ]] || exit 0

@@ -75,6 +75,12 @@ void coll_dgram_drain_soon(void)
     due = true;
 }
 
+int coll_dgram_drain_and_return(int code)
+{
+    opal_progress();
+    return code;
+}
+
 void coll_dgram_drain_stop(void)
 {
     if (registered) {

@@ -13,6 +13,9 @@
  */
 void coll_dgram_drain_soon(void);
 
+/* Returns `code`. For a call that fails at once, and so would never drive progress. */
+int coll_dgram_drain_and_return(int code);
+
 void coll_dgram_drain_stop(void);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/dgram/coll_dgram_caller.h"
+#include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 #include "ompi/mca/coll/dgram/coll_dgram_join.h"
 #include "ompi/mca/coll/dgram/coll_dgram_nonblocking.h"
 #include "ompi/mca/coll/dgram/coll_dgram_op.h"
@@ -29,40 +30,40 @@ static inline int outcome(const coll_dgram_module_t *self, int rc)
     return OPAL_LIKELY(error == NULL) ? rc : error->code;
 }
 
-#define DEFINE_WRAPPERS(name, nonblocking, signature, result)                                      \
-    static int wrap_##name(signature##_PARAMETERS ompi_communicator_t *comm,                       \
-                           mca_coll_base_module_t *module)                                         \
-    {                                                                                              \
-        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                           \
-        int rc = outcome(self, OMPI_SUCCESS);                                                      \
-        return rc != OMPI_SUCCESS ? rc                                                             \
-                                  : outcome(self, CALL_BENEATH(name, signature##_ARGUMENTS comm)); \
-    }                                                                                              \
-                                                                                                   \
-    static int wrap_##nonblocking(signature##_PARAMETERS ompi_communicator_t *comm,                \
-                                  ompi_request_t **request, mca_coll_base_module_t *module)        \
-    {                                                                                              \
-        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                           \
-        if (OPAL_UNLIKELY(self->state->broken != NULL)) {                                          \
-            return coll_dgram_refuse_start(self->state, request, result);                          \
-        }                                                                                          \
-        int rc = CALL_BENEATH(nonblocking, signature##_ARGUMENTS comm, request);                   \
-        if (rc == OMPI_SUCCESS) {                                                                  \
-            coll_dgram_follow_started(self->state, *request, result);                              \
-        }                                                                                          \
-        return rc;                                                                                 \
-    }                                                                                              \
-                                                                                                   \
-    static int wrap_##name##_init(signature##_PARAMETERS ompi_communicator_t *comm,                \
-                                  struct ompi_info_t *info, ompi_request_t **request,              \
-                                  mca_coll_base_module_t *module)                                  \
-    {                                                                                              \
-        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                           \
-        int rc = CALL_BENEATH(name##_init, signature##_ARGUMENTS comm, info, request);             \
-        if (rc == OMPI_SUCCESS) {                                                                  \
-            coll_dgram_follow_persistent(self->state, *request);                                   \
-        }                                                                                          \
-        return rc;                                                                                 \
+#define DEFINE_WRAPPERS(name, nonblocking, signature, result)                               \
+    static int wrap_##name(signature##_PARAMETERS ompi_communicator_t *comm,                \
+                           mca_coll_base_module_t *module)                                  \
+    {                                                                                       \
+        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                    \
+        return OPAL_UNLIKELY(self->state->broken != NULL)                                   \
+                   ? coll_dgram_drain_and_return(self->state->broken->code)                 \
+                   : outcome(self, CALL_BENEATH(name, signature##_ARGUMENTS comm));         \
+    }                                                                                       \
+                                                                                            \
+    static int wrap_##nonblocking(signature##_PARAMETERS ompi_communicator_t *comm,         \
+                                  ompi_request_t **request, mca_coll_base_module_t *module) \
+    {                                                                                       \
+        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                    \
+        if (OPAL_UNLIKELY(self->state->broken != NULL)) {                                   \
+            return coll_dgram_refuse_start(self->state, request, result);                   \
+        }                                                                                   \
+        int rc = CALL_BENEATH(nonblocking, signature##_ARGUMENTS comm, request);            \
+        if (rc == OMPI_SUCCESS) {                                                           \
+            coll_dgram_follow_started(self->state, *request, result);                       \
+        }                                                                                   \
+        return rc;                                                                          \
+    }                                                                                       \
+                                                                                            \
+    static int wrap_##name##_init(signature##_PARAMETERS ompi_communicator_t *comm,         \
+                                  struct ompi_info_t *info, ompi_request_t **request,       \
+                                  mca_coll_base_module_t *module)                           \
+    {                                                                                       \
+        const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                    \
+        int rc = CALL_BENEATH(name##_init, signature##_ARGUMENTS comm, info, request);      \
+        if (rc == OMPI_SUCCESS) {                                                           \
+            coll_dgram_follow_persistent(self->state, *request);                            \
+        }                                                                                   \
+        return rc;                                                                          \
     }
 
 COLL_DGRAM_COLLECTIVES(DEFINE_WRAPPERS)

@@ -50,7 +50,7 @@ static inline int started(int rc, ompi_request_t *const *request)
 {
     coll_dgram_gate_leave();
     /* A send that went at once gets a shared request, which is not ob1's. */
-    if (rc == OMPI_SUCCESS && *request != NULL && (*request)->req_start == guard_start) {
+    if (rc == OMPI_SUCCESS && (*request)->req_start == guard_start) {
         coll_dgram_roster_note_start((mca_pml_base_request_t *)*request);
     }
     return rc;
@@ -111,9 +111,11 @@ static int guard_start(size_t count, ompi_request_t **requests)
 {
     int rc = OMPI_SUCCESS;
     for (size_t i = 0; i < count && rc == OMPI_SUCCESS; i++) {
-        mca_pml_base_request_t *request = coll_dgram_in_trouble() && requests[i] != NULL
-                                              ? coll_dgram_as_pml_request(requests[i])
-                                              : NULL;
+        if (requests[i] == NULL) {
+            continue;
+        }
+        mca_pml_base_request_t *request =
+            coll_dgram_in_trouble() ? coll_dgram_as_pml_request(requests[i]) : NULL;
         const coll_dgram_error_t *error = request == NULL ? NULL : start_error(request);
         coll_dgram_gate_enter();
         if (error == NULL) {

@@ -7,6 +7,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_guard.h"
 
 #include "ompi/mca/coll/dgram/coll_dgram_caller.h"
+#include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 
 static ompi_request_fns_t stock;
@@ -119,7 +120,7 @@ static int guard_wait(ompi_request_t **request, ompi_status_public_t *status)
         return rc;
     }
     report_persistent(rc, 1, request);
-    return coll_dgram_wait_failed(error, request);
+    return coll_dgram_drain_and_return(coll_dgram_wait_failed(error, request));
 }
 
 static int guard_test(ompi_request_t **request, int *done, ompi_status_public_t *status)
