@@ -244,6 +244,9 @@ def _cost_jobs() -> list[Job]:
         Job("cost/memory", memory),
         Job("cost/beside-tcp", share, "--wire", 2, "shaped", 1),
         Job("cost/beside-reno", share, "--wire", 2, "shaped", 1, peers=("dgram",), environment=reno),
+        Job("cost/deep-beside-tcp", share, "--wire", 2, "deeply_shaped", 2, peers=("dgram",)),
+        Job("cost/deep-beside-reno", share, "--wire", 2, "deeply_shaped", 2, peers=("dgram",),
+            environment=reno),
         resent(2, f"stream:{MIB}"),
         resent(16, f"alltoall:{32 * KIB}"),
     ]

@@ -24,8 +24,12 @@
 #define COMPETING_SPELL (2 * DGRAM_SECOND)
 #define CROWDED_SPELL (100 * DGRAM_MS)
 
-/* A larger window overflows too seldom for yielding to be worth its risk of mistaking jitter. */
+/*
+ * Yielding risks mistaking jitter for a queue. It is worth that where overflows would be frequent,
+ * as a small window's are, or where the queue is so long that filling it would starve other flows.
+ */
 #define SMALL_WINDOW_BYTES (128 * DGRAM_KIB)
+#define LONG_QUEUE (3 * DGRAM_MS)
 
 #define PACE_PERCENT 125
 #define BURSTS_PER_WINDOW 8
@@ -104,9 +108,8 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
         return;
     }
     congestion->yields = 0;
-    /* One late ACK is no reason to grow slowly for ever after. */
-    dgram_time_t lasting = dgram_min(queueing, dgram_excess(rtt->smoothed, rtt->least));
-    congestion->slow_start &= lasting < dgram_max(SLOW_START_QUEUEING, rtt->least);
+    congestion->slow_start &=
+        dgram_rtt_lasting_queueing(rtt) < dgram_max(SLOW_START_QUEUEING, rtt->least);
     if (filled) {
         resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
     }
@@ -123,7 +126,7 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
     dgram_time_t queueing = dgram_rtt_queueing(rtt);
     bool queued = is_queue(rtt, queueing);
     bool small = congestion->window <= SMALL_WINDOW_BYTES;
-    if (queued && small) {
+    if (queued && (small || dgram_rtt_lasting_queueing(rtt) > LONG_QUEUE)) {
         congestion->overflow_delay = (uint32_t)queueing;
     }
     if (queued || run->packets >= OVERFLOW_PACKETS ||

@@ -54,4 +54,10 @@ static inline dgram_time_t dgram_rtt_queueing(const dgram_rtt_t *rtt)
     return rtt->latest - rtt->least;
 }
 
+/* The same, but not raised by one late ACK. */
+static inline dgram_time_t dgram_rtt_lasting_queueing(const dgram_rtt_t *rtt)
+{
+    return dgram_excess(dgram_min(rtt->latest, rtt->smoothed), rtt->least);
+}
+
 #endif
