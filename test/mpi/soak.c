@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define WORLD MPI_COMM_WORLD
 #define POLL_SECONDS 0.002
@@ -38,7 +39,7 @@
 
 static uint8_t *outgoing;
 static uint8_t *incoming;
-static MPI_Win window; /* holds its rank's pattern */
+static MPI_Win window; /* its rank's pattern, and then a counter for the rank before */
 static size_t bytes_checked;
 
 /* A number below `bound` on which all ranks agree. */
@@ -127,10 +128,24 @@ static void read_window_of(int target, size_t bytes)
     check(incoming, bytes, (uint64_t)target);
 }
 
+/* An addition that was lost or repeated shows in the next. */
+static void count_at_next_rank(uint64_t round)
+{
+    const uint64_t one = 1;
+    uint64_t before;
+    MPI_Request request;
+    MPI_Rget_accumulate(&one, 1, MPI_UINT64_T, &before, 1, MPI_UINT64_T,
+                        (world_rank + 1) % world_size, WINDOW_BYTES, 1, MPI_UINT64_T, MPI_SUM,
+                        window, &request);
+    doze_until_done(1, &request);
+    REQUIRE(before == round);
+}
+
 static void open_window(void)
 {
     uint8_t *memory;
-    MPI_Win_allocate(WINDOW_BYTES, 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    MPI_Win_allocate(WINDOW_BYTES + sizeof(uint64_t), 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    memset(memory + WINDOW_BYTES, 0, sizeof(uint64_t));
     pattern_fill(memory, WINDOW_BYTES, (uint64_t)world_rank);
     MPI_Barrier(WORLD);
     MPI_Win_lock_all(0, window);
@@ -153,6 +168,7 @@ static void run_round(void)
     all_to_all_on_a_new_communicator(round);
     read_window_of((int)draw(seed_of(round, world_rank, 0), (size_t)world_size),
                    draw_bytes(round, WINDOW_BYTES));
+    count_at_next_rank(round);
     round++;
     sleep_seconds(REST_SECONDS);
 }
