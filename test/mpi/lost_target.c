@@ -2,7 +2,7 @@
 
 /*
  * Rank 1's host is cut off and rank 1 never calls MPI again, so it is for rank 0 to notice. Errors
- * are set to return, and still each scenario but the last must end the job.
+ * are set to return, and still each scenario but the last two must end the job.
  */
 #include "test/mpi/window.h"
 
@@ -119,6 +119,26 @@ static void after_free(void)
     window_close(&own);
 }
 
+/*
+ * Ranks 2 and 3 of four are parted, and have never used each other's memory. A success would say
+ * that all access to the window is over, which neither can know.
+ */
+static void parted_in_free(void)
+{
+    window_t window = open_window();
+    MPI_Barrier(WORLD);
+    sleep_seconds(0.05);
+    if (world_rank == 0) {
+        lab("cut between=h3,h4");
+    }
+    for (int rank = 1; world_rank == 0 && rank < world_size; rank++) {
+        MPI_Send(NULL, 0, MPI_INT, rank, 0, WORLD);
+    }
+    MPI_Recv(NULL, 0, MPI_INT, world_rank > 0 ? 0 : MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+    int status = MPI_Win_free(&window.win);
+    REQUIRE(world_rank < 2 || status != MPI_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
@@ -128,6 +148,7 @@ int main(int argc, char **argv)
         {"wait_for_post", wait_for_post},
         {"wait_for_lock", wait_for_lock},
         {"after_free", after_free},
+        {"parted_in_free", parted_in_free},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

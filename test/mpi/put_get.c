@@ -151,6 +151,28 @@ static void small_groups(void)
     MPI_Comm_free(&host);
 }
 
+/* Windows on different BTLs are open at once, and each is used after another has been made. */
+static void side_by_side(void)
+{
+    MPI_Comm host;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    window_t near = window_open(MPI_WIN_FLAVOR_CREATE, host, KIB * (size_t)world_size);
+    window_t far = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB * (size_t)world_size);
+    exchange(&near, LOCK_ALL, 100);
+    within(host, MPI_WIN_FLAVOR_DYNAMIC);
+    exchange(&far, LOCK_ALL, 100);
+
+    /* osc/rdma by itself does not notice this mistake, so the window is with osc/dgram. */
+    int value = 0;
+    MPI_Win_set_errhandler(far.win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, far.win);
+    REQUIRE(MPI_Put(&value, 2, MPI_BYTE, 0, 0, 1, MPI_BYTE, far.win) == MPI_ERR_TRUNCATE);
+    MPI_Win_unlock_all(far.win);
+    window_close(&near);
+    window_close(&far);
+    MPI_Comm_free(&host);
+}
+
 static void one_window(void)
 {
     within(WORLD, MPI_WIN_FLAVOR_CREATE);
@@ -274,6 +296,7 @@ int main(int argc, char **argv)
         {"modes", modes},
         {"small_groups", small_groups},
         {"one_window", one_window},
+        {"side_by_side", side_by_side},
         {"large", large},
         {"strided", strided},
         {"many_transfers", many_transfers},

@@ -52,6 +52,14 @@ under_ucx() {
     leaves_alone -n 2 --mca osc ^none -x UCX_TLS put_get one_window
 }
 
+# Windows within a host stay with osc/rdma, and those across hosts do not.
+monitored() {
+    btl=dgram,vader,self
+    OMPI_MCA_pml=ob1,monitoring serves 4 --mca pml_monitoring_enable 1 \
+        --mca pml_monitoring_enable_output 1 put_get "$@"
+    expect_output '^S\s+0\s+1\s+[1-9][0-9]* bytes'
+}
+
 refuses_access() {
     failing_job -n 2 window_rules beyond_the_attached
     expect_output "reached outside its target's window"
@@ -66,6 +74,13 @@ ends_the_job() {
     expect_no_output FAILED
 }
 
+# The barrier is by recursive doubling, so that it needs the link that is cut.
+free_fails() {
+    job -n 4 --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_barrier_algorithm 3 \
+        --mca btl_dgram_peer_timeout 0.4 lost_target parted_in_free
+    expect_counter peers_lost -eq 2
+}
+
 check "puts and gets, clean" -- serves 2 put_get modes large strided many_transfers absent_target
 check "puts and gets, 5% loss" --loss 5 -- serves 2 put_get modes strided short_lived absent_target
 check "large puts and gets on two rails, 1% loss" --rails 2 --loss 1 -- serves 2 put_get large
@@ -73,7 +88,9 @@ check "puts and gets, 3 hosts of 2 ranks, 1% loss" --hosts 3 --loss 1 -- \
     beside_shared_memory serves 6 put_get modes small_groups
 check "puts and gets without shared memory" -- serves 3 put_get one_window small_groups
 check "epochs, ranges and attachments" -- \
-    serves 3 window_rules epochs ranges uneven attachments unflushed own_memory never_freed
+    serves 3 window_rules epochs ranges uneven attachments empty_attachments unflushed \
+    requests_start_alone own_memory never_freed
+check "nested datatypes, forwards and backwards" -- serves 2 shapes nested
 check "every reduction on every type" -- serves 2 reductions every_type long_arrays
 check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once
@@ -84,6 +101,8 @@ check "windows on one host stay on shared memory" -- \
 check "ob1 never uses the one-sided module" -- hidden_from_ob1
 check "windows work after a fall back to tcp" --hosts 3 -- after_falling_back
 check "windows under pml/ucx are left to osc/ucx" -- under_ucx
+check "monitored windows, the first across hosts" -- monitored one_window small_groups
+check "monitored windows, the first within a host" -- monitored side_by_side
 check "access outside a window ends the job" -- refuses_access
 check "a get from a lost target ends the job" -- ends_the_job get
 check "accumulating at a lost target ends the job" -- ends_the_job accumulate
@@ -92,3 +111,4 @@ check "waiting for a lost target's post ends the job" -- ends_the_job wait_for_p
 check "waiting for a lost rank's lock ends the job" -- ends_the_job wait_for_lock
 check "a freed window awaits nobody" -- \
     serves 2 --mca btl_dgram_peer_timeout 0.4 lost_target after_free
+check "freeing a window fails between parted ranks" --hosts 4 -- free_fails

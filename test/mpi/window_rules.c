@@ -136,6 +136,59 @@ static void attachments(void)
     MPI_Win_free(&win);
 }
 
+/* A rank's share of an array may be empty, and then starts where the next one does. */
+static void empty_attachments(void)
+{
+    window_t window = window_open(MPI_WIN_FLAVOR_DYNAMIC, WORLD, KIB);
+    MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
+    REQUIRE(MPI_Win_attach(window.win, window.memory, 0) == MPI_SUCCESS);
+    REQUIRE(MPI_Win_attach(window.win, window.memory + KIB, 0) == MPI_SUCCESS);
+    REQUIRE(MPI_Win_attach(window.win, &window, 0) == MPI_SUCCESS);
+    REQUIRE(MPI_Win_detach(window.win, window.memory + KIB) == MPI_SUCCESS);
+    REQUIRE(MPI_Win_detach(window.win, window.memory + KIB) == MPI_ERR_BASE);
+    REQUIRE(MPI_Win_detach(window.win, window.memory) == MPI_SUCCESS);
+    MPI_Win_fence(0, window.win);
+    put_one(&window, window_at(&window, NEXT, 0));
+    MPI_Win_fence(0, window.win);
+    REQUIRE(window.memory[0] == 1);
+    window_close(&window);
+}
+
+/* Makes no MPI call. */
+static void watch_for_byte(const volatile uint8_t *byte)
+{
+    for (double deadline = seconds_now() + 20; *byte == 0; sleep_seconds(0.001)) {
+        REQUIRE(seconds_now() < deadline);
+    }
+}
+
+/* A request is there to overlap its operation with work, so that starts with no further call. */
+static void requests_start_alone(void)
+{
+    const uint8_t one = 1;
+    uint8_t seen[2] = {0};
+    MPI_Request requests[4];
+    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, KIB);
+    MPI_Win win = window.win;
+    window.memory[0] = 1;
+    MPI_Win_lock_all(0, win);
+    MPI_Barrier(WORLD);
+    MPI_Rget(&seen[0], 1, MPI_UINT8_T, NEXT, 0, 1, MPI_UINT8_T, win, &requests[0]);
+    watch_for_byte(&seen[0]);
+    MPI_Rput(&one, 1, MPI_UINT8_T, NEXT, 1, 1, MPI_UINT8_T, win, &requests[1]);
+    MPI_Raccumulate(&one, 1, MPI_UINT8_T, NEXT, 2, 1, MPI_UINT8_T, MPI_SUM, win, &requests[2]);
+    MPI_Rget_accumulate(&one, 1, MPI_UINT8_T, &seen[1], 1, MPI_UINT8_T, NEXT, 3, 1, MPI_UINT8_T,
+                        MPI_SUM, win, &requests[3]);
+    for (size_t i = 1; i <= 3; i++) {
+        watch_for_byte(&window.memory[i]);
+    }
+    for (int done = 0; !done;) {
+        MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
+    }
+    MPI_Win_unlock_all(win);
+    window_close(&window);
+}
+
 /* Nobody flushes: any call that makes progress sends what is waiting. */
 static void unflushed(void)
 {
@@ -197,10 +250,16 @@ static void beyond_the_attached(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"epochs", epochs},           {"ranges", ranges},
-        {"uneven", uneven},           {"attachments", attachments},
-        {"unflushed", unflushed},     {"own_memory", own_memory},
-        {"never_freed", never_freed}, {"beyond_the_attached", beyond_the_attached},
+        {"epochs", epochs},
+        {"ranges", ranges},
+        {"uneven", uneven},
+        {"empty_attachments", empty_attachments},
+        {"requests_start_alone", requests_start_alone},
+        {"attachments", attachments},
+        {"unflushed", unflushed},
+        {"own_memory", own_memory},
+        {"never_freed", never_freed},
+        {"beyond_the_attached", beyond_the_attached},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -48,15 +48,30 @@ INLINED int locate(osc_dgram_window_t *window, int rank, osc_dgram_buffer_t *rem
     return OMPI_SUCCESS;
 }
 
+/* As opal_datatype_span(), which is wrong for a negative extent. SIZE_MAX if it overflows. */
+static size_t span_of(const osc_dgram_buffer_t *buffer, ptrdiff_t *first)
+{
+    const opal_datatype_t *type = &buffer->type->super;
+    ptrdiff_t to_last = 0;
+    if (osc_dgram_buffer_bytes(buffer) == 0) {
+        return 0;
+    }
+    if (__builtin_mul_overflow(type->ub - type->lb, buffer->count - 1, &to_last) ||
+        __builtin_add_overflow(type->true_lb, to_last < 0 ? to_last : 0, first)) {
+        return SIZE_MAX;
+    }
+    return (size_t)(type->true_ub - type->true_lb) +
+           (to_last < 0 ? -(size_t)to_last : (size_t)to_last);
+}
+
 static int start_general(ompi_win_t *win, int rank, osc_dgram_access_t *access)
 {
     ptrdiff_t first = 0;
-    ptrdiff_t span =
-        opal_datatype_span(&access->remote.type->super, (size_t)access->remote.count, &first);
+    size_t span = span_of(&access->remote, &first);
     bool moves =
         access->remote.count > 0 && (access->operands.count > 0 || access->result.count > 0);
     osc_dgram_window_t *window = osc_dgram_enter(win);
-    int status = locate(window, rank, &access->remote, first, moves ? (size_t)span : 0);
+    int status = locate(window, rank, &access->remote, first, moves ? span : 0);
     if (status == OMPI_SUCCESS && moves) {
         status = osc_dgram_cut(window, &window->targets[rank], access);
         osc_dgram_queue_end_access(&window->targets[rank]);

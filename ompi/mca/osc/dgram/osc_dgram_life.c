@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A window's life: taking it over from osc/rdma, its memory, and its end. */
+/* A window's life: taking it over from osc/rdma, and its end. */
 #include "ompi/mca/osc/dgram/osc_dgram.h"
 
 #include "ompi/mca/osc/dgram/osc_dgram_access.h"
 #include "ompi/mca/osc/dgram/osc_dgram_arithmetic.h"
+#include "ompi/mca/osc/dgram/osc_dgram_attach.h"
 #include "ompi/mca/osc/dgram/osc_dgram_queue.h"
+#include "ompi/mca/osc/dgram/osc_dgram_route.h"
 #include "ompi/mca/osc/dgram/osc_dgram_sync.h"
 
 #include "ompi/mca/bml/base/base.h"
@@ -53,6 +55,7 @@ static void destroy(osc_dgram_window_t *window)
     osc_dgram_window_remove(window);
     osc_dgram_queue_release();
     osc_dgram_leave();
+    osc_dgram_attach_forget(window);
     free(window);
 }
 
@@ -69,6 +72,7 @@ static osc_dgram_window_t *create(ompi_win_t *win, ompi_communicator_t *comm, dg
     window->epoch = 1;
     window->stock = *win->w_osc_module;
     dgram_list_init(&window->line);
+    dgram_list_init(&window->empty_attachments);
     osc_dgram_arithmetic_open();
     window->region =
         dgram_transport_register(mca_btl_dgram_transport, memory, &osc_dgram_arithmetic);
@@ -110,45 +114,38 @@ static int free_window(ompi_win_t *win)
 {
     osc_dgram_window_t *window = osc_dgram_sync_drain(win, OSC_DGRAM_ALL_RANKS);
     ompi_communicator_t *comm = window->comm;
-    (void)comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
+    int status = comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
     ompi_osc_base_module_free_fn_t stock_free = window->stock.osc_free;
     destroy(window);
-    return stock_free(win);
+    int stock_status = stock_free(win);
+    return status != OMPI_SUCCESS ? status : stock_status;
 }
 
-static dgram_region_t *region_of(const ompi_win_t *win)
+/* NULL if it is not open. */
+static ompi_osc_base_component_t *component_named(const char *name)
 {
-    dgram_region_t *region = osc_dgram_enter(win)->region;
-    osc_dgram_leave();
-    return region;
-}
-
-static int attach(ompi_win_t *win, void *base, size_t bytes)
-{
-    if (win->w_flavor != MPI_WIN_FLAVOR_DYNAMIC) {
-        return MPI_ERR_RMA_FLAVOR;
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &ompi_osc_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, name) == 0) {
+            return (ompi_osc_base_component_t *)item->cli_component;
+        }
     }
-    dgram_attach_t outcome = dgram_transport_attach(mca_btl_dgram_transport, region_of(win),
-                                                    (dgram_memory_t){base, bytes});
-    return outcome == DGRAM_ATTACH_OK ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH;
+    return NULL;
 }
 
-static int detach(ompi_win_t *win, const void *base)
+static void install(ompi_osc_base_module_t *module, bool taken_over)
 {
-    if (win->w_flavor != MPI_WIN_FLAVOR_DYNAMIC) {
-        return MPI_ERR_RMA_FLAVOR;
+    ompi_osc_base_module_t ours = *module;
+    osc_dgram_access_install(&ours);
+    osc_dgram_attach_install(&ours);
+    osc_dgram_sync_install(&ours);
+    ours.osc_free = free_window;
+    if (component_named("monitoring") != NULL) {
+        osc_dgram_route_install(module, &ours);
+    } else if (taken_over) {
+        *module = ours;
     }
-    return dgram_transport_detach(mca_btl_dgram_transport, region_of(win), base) ? MPI_SUCCESS
-                                                                                 : MPI_ERR_BASE;
-}
-
-static void install(ompi_osc_base_module_t *module)
-{
-    osc_dgram_access_install(module);
-    osc_dgram_sync_install(module);
-    module->osc_free = free_window;
-    module->osc_win_attach = attach;
-    module->osc_win_detach = detach;
 }
 
 static int take_over(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t memory, int unit)
@@ -166,9 +163,7 @@ static int take_over(ompi_win_t *win, ompi_communicator_t *comm, dgram_memory_t 
         status = meet_targets(window, comm, own, parts);
     }
     free(parts);
-    if (status == OMPI_SUCCESS) {
-        install(win->w_osc_module);
-    } else if (window != NULL) {
+    if (status != OMPI_SUCCESS && window != NULL) {
         destroy(window);
     }
     return status;
@@ -181,15 +176,20 @@ static int select_and_take_over(ompi_win_t *win, void **base, size_t size, int u
 {
     unsigned registrations = mca_btl_dgram_rdma_registrations();
     int status = stock_select(win, base, size, unit, comm, info, flavor, model);
-    if (status != OMPI_SUCCESS || !module_reaches_all(comm)) {
+    if (status != OMPI_SUCCESS) {
         return status;
     }
-    int ours = mca_btl_dgram_rdma_registrations() != registrations;
-    status = agree_on_any(comm, &ours);
+    int ours = false;
+    if (module_reaches_all(comm)) {
+        ours = mca_btl_dgram_rdma_registrations() != registrations;
+        status = agree_on_any(comm, &ours);
+    }
     if (status == OMPI_SUCCESS && ours) {
         status = take_over(win, comm, (dgram_memory_t){size > 0 ? *base : NULL, size}, unit);
     }
-    if (status != OMPI_SUCCESS) {
+    if (status == OMPI_SUCCESS) {
+        install(win->w_osc_module, ours);
+    } else {
         (void)win->w_osc_module->osc_free(win);
     }
     return status;
@@ -197,14 +197,9 @@ static int select_and_take_over(ompi_win_t *win, void **base, size_t size, int u
 
 void osc_dgram_interpose(void)
 {
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH (item, &ompi_osc_base_framework.framework_components,
-                       mca_base_component_list_item_t) {
-        ompi_osc_base_component_t *component = (ompi_osc_base_component_t *)item->cli_component;
-        if (strcmp(component->osc_version.mca_component_name, "rdma") == 0 &&
-            component->osc_select != select_and_take_over) {
-            stock_select = component->osc_select;
-            component->osc_select = select_and_take_over;
-        }
+    ompi_osc_base_component_t *rdma = component_named("rdma");
+    if (rdma != NULL && rdma->osc_select != select_and_take_over) {
+        stock_select = rdma->osc_select;
+        rdma->osc_select = select_and_take_over;
     }
 }

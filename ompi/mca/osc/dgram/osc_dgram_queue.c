@@ -94,6 +94,12 @@ static void send_closed(void)
                           memory_order_relaxed);
 }
 
+void osc_dgram_queue_send_to(osc_dgram_target_t *target)
+{
+    osc_dgram_queue_close_batch(target);
+    send_closed();
+}
+
 void osc_dgram_queue_send(void)
 {
     DGRAM_LIST_FOREACH (link, &open_jobs) {
@@ -163,8 +169,7 @@ dgram_batch_t *osc_dgram_queue_make_room(osc_dgram_window_t *window, osc_dgram_t
 {
     keep_to_budget();
     if (target->open_batch != NULL && !dgram_batch_may_take(&target->open_batch->batch, demand)) {
-        osc_dgram_queue_close_batch(target);
-        send_closed();
+        osc_dgram_queue_send_to(target);
     }
     if (target->open_batch == NULL) {
         target->open_batch = make_job(window, target, DGRAM_TAG_BATCH);

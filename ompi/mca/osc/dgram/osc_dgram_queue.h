@@ -63,7 +63,8 @@ static inline void osc_dgram_queue_end_access(osc_dgram_target_t *target)
 bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *target,
                               dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local);
 
-/* Sends every open batch. */
+/* These send one target's open batch, and every one. */
+void osc_dgram_queue_send_to(osc_dgram_target_t *target);
 void osc_dgram_queue_send(void);
 
 void osc_dgram_queue_join(dgram_list_t *line, osc_dgram_place_t *place);

@@ -52,7 +52,9 @@ int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made)
     super->req_cancel = cancel_request;
     request->place.reached = complete_request;
     *made = super;
-    osc_dgram_queue_join(&osc_dgram_enter(win)->targets[rank].line, &request->place);
+    osc_dgram_target_t *target = &osc_dgram_enter(win)->targets[rank];
+    osc_dgram_queue_send_to(target);
+    osc_dgram_queue_join(&target->line, &request->place);
     osc_dgram_leave();
     return OMPI_SUCCESS;
 }

@@ -6,7 +6,10 @@
 
 #include "ompi/mca/osc/dgram/osc_dgram_window.h"
 
-/* Makes a request that completes with all that has been started at this rank so far. */
+/*
+ * Makes a request that completes with all that has been started at this rank so far, and sends
+ * that, since the caller means to do other work meanwhile.
+ */
 int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made);
 
 #endif

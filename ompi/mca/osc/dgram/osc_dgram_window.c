@@ -31,6 +31,7 @@ void osc_dgram_window_remove(const osc_dgram_window_t *window)
 
 osc_dgram_window_t *osc_dgram_window_search(const ompi_win_t *win)
 {
-    osc_dgram_last_window = *(osc_dgram_window_t **)tfind(&win, &windows, compare_windows);
+    osc_dgram_window_t *const *found = tfind(&win, &windows, compare_windows);
+    osc_dgram_last_window = found != NULL ? *found : NULL;
     return osc_dgram_last_window;
 }

@@ -35,6 +35,7 @@ typedef struct osc_dgram_window {
     uint64_t epoch; /* from 1, it counts the calls that have ended one */
     dgram_list_t line;
     dgram_region_t *region;
+    dgram_list_t empty_attachments;
     ompi_communicator_t *comm;
     ompi_osc_base_module_t stock; /* osc/rdma's functions */
     osc_dgram_target_t targets[];
@@ -50,7 +51,7 @@ bool osc_dgram_window_add(osc_dgram_window_t *window);
 void osc_dgram_window_remove(const osc_dgram_window_t *window);
 __attribute__((cold)) osc_dgram_window_t *osc_dgram_window_search(const ompi_win_t *win);
 
-/* Takes the lock, and returns the state of a window that is ours. */
+/* Takes the lock, and returns the window's state, or NULL if it is not ours. */
 static inline osc_dgram_window_t *osc_dgram_enter(const ompi_win_t *win)
 {
     OPAL_THREAD_LOCK(&osc_dgram_lock);
