@@ -214,6 +214,8 @@ def _one_sided_jobs() -> list[Job]:
         transfers += each(work, "median", 8, 4 * KIB, 64 * KIB, MIB)
         transfers += rates(work)
         transfers += each(f"{work}s", "bandwidth", KIB, 16 * KIB, 64 * KIB, MIB)
+    transfers += each("local-put-run", "rate", 8) + each("request-put-run", "rate", 8)
+    transfers += each("local-puts", "bandwidth", 4 * KIB, 64 * KIB)
     atomics = each("fetch-add", "median", 8) + each("swap", "median", 8)
     atomics += each("accumulate", "median", 8, 128, 64 * KIB)
     atomics += rates("fetch-add") + rates("swap") + rates("accumulate")

@@ -35,6 +35,21 @@ static void put(trial_t *trial)
     MPI_Put(trial->out, trial->bytes, MPI_BYTE, TARGET, 0, trial->bytes, MPI_BYTE, window.win);
 }
 
+static void put_and_flush_locally(trial_t *trial)
+{
+    put(trial);
+    MPI_Win_flush_local(TARGET, window.win);
+}
+
+static void put_and_wait(trial_t *trial)
+{
+    MPI_Request request;
+    MPI_Rput(trial->out, trial->bytes, MPI_BYTE, TARGET, 0, trial->bytes, MPI_BYTE, window.win,
+             &request);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Rput. */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void get(trial_t *trial)
 {
     MPI_Get(trial->in, trial->bytes, MPI_BYTE, TARGET, 0, trial->bytes, MPI_BYTE, window.win);
@@ -91,6 +106,8 @@ static int flushed(operation_t *operation, trial_t *trial, int times)
     }
 
 STEPS(put)
+STEPS(put_and_flush_locally)
+STEPS(put_and_wait)
 STEPS(get)
 STEPS(fetch_and_add)
 STEPS(compare_and_swap)
@@ -98,6 +115,8 @@ STEPS(accumulate)
 
 const work_t window_works[] = {
     WORKS("put", put),
+    WORKS("local-put", put_and_flush_locally),
+    WORKS("request-put", put_and_wait),
     WORKS("get", get),
     WORKS("fetch-add", fetch_and_add),
     WORKS("swap", compare_and_swap),

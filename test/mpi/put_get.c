@@ -221,7 +221,7 @@ static void strided(void)
 static void many_transfers(void)
 {
     const int blocks = 2 * DGRAM_OPERATIONS_MAX;
-    const int length = 1100;
+    const int length = 8200;
     const size_t bytes = (size_t)blocks * (size_t)length;
     int target = (world_rank + 1) % world_size;
     uint8_t *local = allocate(bytes);

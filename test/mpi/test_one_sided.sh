@@ -89,7 +89,7 @@ check "puts and gets, 3 hosts of 2 ranks, 1% loss" --hosts 3 --loss 1 -- \
 check "puts and gets without shared memory" -- serves 3 put_get one_window small_groups
 check "epochs, ranges and attachments" -- \
     serves 3 window_rules epochs ranges uneven attachments empty_attachments unflushed \
-    requests_start_alone own_memory never_freed
+    requests_start_alone local_completion own_memory never_freed
 check "nested datatypes, forwards and backwards" -- serves 2 shapes nested
 check "every reduction on every type" -- serves 2 reductions every_type long_arrays
 check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths

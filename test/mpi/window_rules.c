@@ -162,7 +162,7 @@ static void watch_for_byte(const volatile uint8_t *byte)
     }
 }
 
-/* A request is there to overlap its operation with work, so that starts with no further call. */
+/* A request that fetches is there to overlap that with work, so it starts with no further call. */
 static void requests_start_alone(void)
 {
     const uint8_t one = 1;
@@ -186,6 +186,52 @@ static void requests_start_alone(void)
         MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
     }
     MPI_Win_unlock_all(win);
+    window_close(&window);
+}
+
+static void put_with_no_answer(const window_t *window)
+{
+    uint8_t value = 1;
+    MPI_Request request;
+    lab("cut proto=udp");
+    MPI_Put(&value, 1, MPI_UINT8_T, 1, 0, 1, MPI_UINT8_T, window->win);
+    MPI_Win_flush_local(1, window->win);
+    value = 2;
+    MPI_Accumulate(&value, 1, MPI_UINT8_T, 1, 1, 1, MPI_UINT8_T, MPI_SUM, window->win);
+    MPI_Win_flush_local_all(window->win);
+    value = 3;
+    MPI_Rput(&value, 1, MPI_UINT8_T, 1, 2, 1, MPI_UINT8_T, window->win, &request);
+    for (int done = 0; !done;) {
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    value = 0;
+    lab("mend");
+}
+
+/* Copied data is complete locally with no answer. Buffers that are still in use are waited for. */
+static void local_completion(void)
+{
+    static uint8_t large[MIB];
+    uint8_t seen[3] = {0};
+    window_t window = window_open(MPI_WIN_FLAVOR_CREATE, WORLD, MIB);
+    MPI_Win_lock_all(0, window.win);
+    MPI_Barrier(WORLD);
+    if (world_rank == 0) {
+        MPI_Get(seen, 3, MPI_UINT8_T, 1, 0, 3, MPI_UINT8_T, window.win);
+        MPI_Win_flush(1, window.win);
+        put_with_no_answer(&window);
+        MPI_Win_flush(1, window.win);
+        MPI_Get(seen, 3, MPI_UINT8_T, 1, 0, 3, MPI_UINT8_T, window.win);
+        MPI_Win_flush_local(1, window.win);
+        REQUIRE(seen[0] == 1 && seen[1] == 2 && seen[2] == 3);
+        memset(large, 7, sizeof large);
+        MPI_Put(large, MIB, MPI_UINT8_T, 1, 0, MIB, MPI_UINT8_T, window.win);
+        MPI_Win_flush_local_all(window.win);
+        memset(large, 0, sizeof large);
+    }
+    MPI_Win_unlock_all(window.win);
+    MPI_Barrier(WORLD);
+    REQUIRE(world_rank != 1 || window.memory[MIB - 1] == 7);
     window_close(&window);
 }
 
@@ -255,6 +301,7 @@ int main(int argc, char **argv)
         {"uneven", uneven},
         {"empty_attachments", empty_attachments},
         {"requests_start_alone", requests_start_alone},
+        {"local_completion", local_completion},
         {"attachments", attachments},
         {"unflushed", unflushed},
         {"own_memory", own_memory},

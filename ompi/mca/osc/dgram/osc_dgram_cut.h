@@ -8,7 +8,7 @@
 #include "ompi/mca/osc/dgram/osc_dgram_window.h"
 
 /* A longer run of a put or a get is not copied into a batch. */
-#define OSC_DGRAM_SMALL_BYTES DGRAM_KIB
+#define OSC_DGRAM_SMALL_BYTES (8 * DGRAM_KIB)
 
 /* Any of MPI's operations but compare and swap. It fetches if `result` is not empty. */
 typedef struct osc_dgram_access {

@@ -63,9 +63,19 @@ static inline void osc_dgram_queue_end_access(osc_dgram_target_t *target)
 bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *target,
                               dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local);
 
+/* Whether a job for this target still reads or fills a caller's buffer. */
+static inline bool osc_dgram_queue_borrows(const osc_dgram_target_t *target)
+{
+    return target->loans > 0 ||
+           (target->open_batch != NULL && target->open_batch->batch.fetched_bytes > 0);
+}
+
 /* These send one target's open batch, and every one. */
 void osc_dgram_queue_send_to(osc_dgram_target_t *target);
 void osc_dgram_queue_send(void);
+
+/* Whether the transport has left jobs waiting, until progress retires others. */
+bool osc_dgram_queue_is_backed_up(void);
 
 void osc_dgram_queue_join(dgram_list_t *line, osc_dgram_place_t *place);
 

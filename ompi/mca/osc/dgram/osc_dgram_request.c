@@ -36,7 +36,7 @@ static void complete_request(osc_dgram_place_t *place)
     (void)ompi_request_complete(&DGRAM_CONTAINER(place, request_t, place)->super, true);
 }
 
-int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made)
+static int make_waiting(ompi_win_t *win, osc_dgram_target_t *target, ompi_request_t **made)
 {
     request_t *request = OBJ_NEW(request_t);
     if (request == NULL) {
@@ -52,9 +52,16 @@ int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made)
     super->req_cancel = cancel_request;
     request->place.reached = complete_request;
     *made = super;
-    osc_dgram_target_t *target = &osc_dgram_enter(win)->targets[rank];
     osc_dgram_queue_send_to(target);
     osc_dgram_queue_join(&target->line, &request->place);
-    osc_dgram_leave();
     return OMPI_SUCCESS;
+}
+
+int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made)
+{
+    osc_dgram_target_t *target = &osc_dgram_enter(win)->targets[rank];
+    *made = &ompi_request_empty;
+    int status = osc_dgram_queue_borrows(target) ? make_waiting(win, target, made) : OMPI_SUCCESS;
+    osc_dgram_leave();
+    return status;
 }

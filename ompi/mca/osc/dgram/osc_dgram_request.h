@@ -7,8 +7,8 @@
 #include "ompi/mca/osc/dgram/osc_dgram_window.h"
 
 /*
- * Makes a request that completes with all that has been started at this rank so far, and sends
- * that, since the caller means to do other work meanwhile.
+ * Makes a request that completes once the caller's buffers are free, which for copied data is at
+ * once. Otherwise it sends what was started at this rank, since the caller means to work meanwhile.
  */
 int osc_dgram_request_make(ompi_win_t *win, int rank, ompi_request_t **made);
 

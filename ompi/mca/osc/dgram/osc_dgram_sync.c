@@ -66,12 +66,32 @@ static int flush_all(ompi_win_t *win)
     return flush(OSC_DGRAM_ALL_RANKS, win);
 }
 
+/* Copied data needs no answer. With nothing under way, the caller may be polling for progress. */
+static int flush_local(int rank, ompi_win_t *win)
+{
+    osc_dgram_window_t *window = osc_dgram_enter(win);
+    osc_dgram_queue_send();
+    const dgram_list_t *line = line_for(window, rank);
+    uint32_t loans = line == &window->line ? window->loans : window->targets[rank].loans;
+    bool valid = rank == OSC_DGRAM_ALL_RANKS || line != &window->line;
+    bool done = valid && loans == 0 && !dgram_list_empty(line) && !osc_dgram_queue_is_backed_up();
+    osc_dgram_leave();
+    return done ? OMPI_SUCCESS : flush(rank, win);
+}
+
+static int flush_local_all(ompi_win_t *win)
+{
+    return flush_local(OSC_DGRAM_ALL_RANKS, win);
+}
+
 void osc_dgram_sync_install(ompi_osc_base_module_t *module)
 {
     module->osc_fence = fence;
     module->osc_complete = complete;
     module->osc_unlock = unlock;
     module->osc_unlock_all = unlock_all;
-    module->osc_flush = module->osc_flush_local = flush;
-    module->osc_flush_all = module->osc_flush_local_all = flush_all;
+    module->osc_flush = flush;
+    module->osc_flush_all = flush_all;
+    module->osc_flush_local = flush_local;
+    module->osc_flush_local_all = flush_local_all;
 }

@@ -24,6 +24,7 @@ typedef struct osc_dgram_target {
     osc_dgram_part_t part;
     const mca_btl_dgram_endpoint_t *endpoint;
     bool is_self;
+    uint32_t loans;       /* closed jobs that use a caller's buffer */
     uint64_t admitted_in; /* the epoch in which osc/rdma last allowed access to it */
     struct osc_dgram_job *open_batch;
     dgram_list_t line; /* see osc_dgram_queue.h */
@@ -32,6 +33,7 @@ typedef struct osc_dgram_target {
 typedef struct osc_dgram_window {
     ompi_win_t *win;
     bool dynamic;
+    uint32_t loans; /* of all targets */
     uint64_t epoch; /* from 1, it counts the calls that have ended one */
     dgram_list_t line;
     dgram_region_t *region;
