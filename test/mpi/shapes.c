@@ -11,7 +11,7 @@
 
 #define NEXT ((world_rank + 1) % world_size)
 #define SEEDS 100
-#define BYTES (2 * MIB)
+#define BYTES (14 * MIB)
 
 /* `count` of `type` fill the first `span` bytes of a buffer, if they start at `offset` in it. */
 typedef struct shape {
@@ -66,7 +66,7 @@ static MPI_Datatype repeated(MPI_Datatype type)
 static shape_t draw(void)
 {
     shape_t shape = {.count = 1 + below(4)};
-    MPI_Type_contiguous(below(4) ? 1 + below(3) : 300, MPI_UINT32_T, &shape.type);
+    MPI_Type_contiguous(below(4) ? 1 + below(3) : 2100, MPI_UINT32_T, &shape.type);
     for (int depth = below(3); depth > 0; depth--) {
         shape.type = repeated(spaced(shape.type));
     }
