@@ -105,12 +105,17 @@ static void write_pid_file(void)
     REQUIRE(file != NULL && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
 }
 
-/* Until the witness has written its file, with no MPI call. */
-static void await_witness(void)
+/* With no MPI call. */
+static void await_file(const char *name)
 {
-    while (access("pid.0", F_OK) != 0) {
+    while (access(name, F_OK) != 0) {
         sleep_seconds(0.01);
     }
+}
+
+static void await_witness(void)
+{
+    await_file("pid.0");
 }
 
 /* Ranks 0 and 1 swap checked messages until the file "stop" appears, or they get an error. */
@@ -179,6 +184,14 @@ static void only_probe(void)
     only_wait(by_probe, VICTIM);
 }
 
+/* The script lets the victim leave MPI_Finalize early. */
+static void probe_for_leaver(void)
+{
+    if (world_rank == WITNESS) {
+        require_loss("Probe", by_probe(VICTIM));
+    }
+}
+
 static void busy_peer(void)
 {
     if (world_rank == VICTIM) {
@@ -241,6 +254,64 @@ static void keep_calling(void)
 static void keep_waiting(void)
 {
     keep_trying(false);
+}
+
+/* The root fails at rank 1's part, never asks for rank 2's, and then makes no more calls. */
+static void root_walks_away(void)
+{
+    static int gathered[LARGE_COUNT + 1];
+    static const int counts[] = {0, 1, LARGE_COUNT};
+    static const int places[] = {0, 0, 1};
+    if (world_rank == 1) {
+        lab("cut between=h1,h2");
+    }
+    int code = MPI_Gatherv(large, counts[world_rank], MPI_INT, gathered, counts, places, MPI_INT,
+                           WITNESS, MPI_COMM_WORLD);
+    if (world_rank != 1) {
+        require_loss("Gatherv", code);
+        write_pid_file();
+        await_file("pid.2");
+    }
+}
+
+#define PREFERENCE_KEY "ompi_comm_coll_preference"
+
+static MPI_Comm with_preference(const char *components)
+{
+    MPI_Info info;
+    MPI_Comm comm;
+    char kept[MPI_MAX_INFO_VAL + 1];
+    int found;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, PREFERENCE_KEY, components);
+    REQUIRE(MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comm) == MPI_SUCCESS);
+    MPI_Info_free(&info);
+    MPI_Comm_get_info(comm, &info);
+    MPI_Info_get(info, PREFERENCE_KEY, MPI_MAX_INFO_VAL, kept, &found);
+    REQUIRE(!found || strcmp(kept, components) == 0);
+    MPI_Info_free(&info);
+    return comm;
+}
+
+/* $PREFERENCES has one for each communicator, with spaces between. */
+static void preferences(void)
+{
+    MPI_Comm comms[8];
+    size_t count = 0;
+    char *rest = getenv("PREFERENCES");
+    while (rest != NULL && count < COUNT_OF(comms)) {
+        comms[count++] = with_preference(strsep(&rest, " "));
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == WITNESS) {
+        sleep_seconds(CUT_DELAY_SECONDS);
+        lab("cut");
+        write_pid_file();
+    }
+    await_witness();
+    for (size_t i = 0; i < count; i++) {
+        require_loss("Barrier", MPI_Barrier(comms[i]));
+    }
 }
 
 /* Only the communicator that a call was made on returns errors. */
@@ -332,11 +403,17 @@ static void namesake(void)
 
 #if OMPI_MAJOR_VERSION >= 5
 /* With no MPI_COMM_WORLD, the job's very first messages are those that make a communicator. */
-static int in_session(void)
+static int in_session(bool second)
 {
     MPI_Session session;
     MPI_Group group;
     MPI_Comm comm;
+    if (second) {
+        REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
+        REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
+        /* With no pause, the next call now and then hangs in Open MPI's own fence. */
+        sleep_seconds(CUT_DELAY_SECONDS);
+    }
     REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
     REQUIRE(MPI_Group_from_session_pset(session, "mpi://WORLD", &group) == MPI_SUCCESS);
     require_loss("Comm_create_from_group",
@@ -349,19 +426,31 @@ static int in_session(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"strangers", strangers},         {"acquaintances", acquaintances},
-        {"return_errors", return_errors}, {"tolerant_library", tolerant_library},
-        {"exchange", exchange},           {"unheeded_send", unheeded_send},
-        {"only_receive", only_receive},   {"only_receive_any", only_receive_any},
-        {"only_probe", only_probe},       {"busy_peer", busy_peer},
-        {"reappearance", reappearance},   {"keep_calling", keep_calling},
-        {"keep_waiting", keep_waiting},   {"own_handler", own_handler},
-        {"leaders_apart", leaders_apart}, {"leaders_parted", leaders_parted},
-        {"namesakes", namesakes},         {"namesake", namesake},
+        {"strangers", strangers},
+        {"acquaintances", acquaintances},
+        {"return_errors", return_errors},
+        {"tolerant_library", tolerant_library},
+        {"exchange", exchange},
+        {"unheeded_send", unheeded_send},
+        {"only_receive", only_receive},
+        {"only_receive_any", only_receive_any},
+        {"only_probe", only_probe},
+        {"busy_peer", busy_peer},
+        {"reappearance", reappearance},
+        {"keep_calling", keep_calling},
+        {"keep_waiting", keep_waiting},
+        {"own_handler", own_handler},
+        {"leaders_apart", leaders_apart},
+        {"leaders_parted", leaders_parted},
+        {"namesakes", namesakes},
+        {"namesake", namesake},
+        {"preferences", preferences},
+        {"root_walks_away", root_walks_away},
+        {"probe_for_leaver", probe_for_leaver},
     };
 #if OMPI_MAJOR_VERSION >= 5
-    if (argc == 2 && strcmp(argv[1], "in_session") == 0) {
-        return in_session();
+    if (argc == 3 && strcmp(argv[1], "in_session") == 0) {
+        return in_session(strcmp(argv[2], "second") == 0);
     }
 #endif
     program = argv[0];

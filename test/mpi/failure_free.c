@@ -4,9 +4,13 @@
 #include "test/mpi/failure.h"
 
 #include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define COMMUNICATORS 100000
 #define LONG_PROBE_SECONDS 0.3
+#define SEVERAL_TICKS_SECONDS 0.4
 
 static void keep_first(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
@@ -59,6 +63,46 @@ static void long_probe(void)
     MPI_Waitall(2, around, MPI_STATUSES_IGNORE);
 }
 
+/* The script lets ranks leave MPI_Finalize early. */
+static void probed_leaver(void)
+{
+    if (world_rank == VICTIM) {
+        sleep_seconds(LONG_PROBE_SECONDS);
+        MPI_Send(NULL, 0, MPI_INT, WITNESS, 0, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Probe(VICTIM, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (double began = seconds_now(); seconds_now() - began < SEVERAL_TICKS_SECONDS;) {
+        int found;
+        MPI_Iprobe(VICTIM, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        REQUIRE(!found);
+    }
+}
+
+static int victims_daemon;
+
+static void resume_daemon(void)
+{
+    sleep_seconds(SEVERAL_TICKS_SECONDS);
+    kill(victims_daemon, SIGCONT);
+}
+
+/* The victim hears late that MPI_Finalize's fence is over, and has left a receive posted. */
+static void late_release(void)
+{
+    victims_daemon = getppid();
+    MPI_Bcast(&victims_daemon, 1, MPI_INT, VICTIM, MPI_COMM_WORLD);
+    if (world_rank == VICTIM) {
+        MPI_Request request;
+        MPI_Irecv(NULL, 0, MPI_INT, WITNESS, 0, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+        return;
+    }
+    sleep_seconds(SEVERAL_TICKS_SECONDS);
+    REQUIRE(atexit(resume_daemon) == 0 && kill(victims_daemon, SIGSTOP) == 0);
+}
+
 /* Returns the bytes in use afterwards. */
 static size_t make_and_free(MPI_Comm parent, int count)
 {
@@ -104,6 +148,8 @@ int main(int argc, char **argv)
     static const scenario_t scenarios[] = {
         {"freed_under_reduction", freed_under_reduction},
         {"long_probe", long_probe},
+        {"probed_leaver", probed_leaver},
+        {"late_release", late_release},
         {"many_communicators", many_communicators},
         {"spanning_communicators", spanning_communicators},
     };

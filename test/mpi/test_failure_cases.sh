@@ -11,9 +11,10 @@ strangers() {
     OMPI_MCA_btl_dgram_peer_timeout=2 job -n 8 failure_cases strangers
 }
 
+# in_session first|second
 in_session() {
     lab cut
-    job -n 2 failure_cases in_session
+    job -n 2 failure_cases in_session "$1"
 }
 
 acquaintances() {
@@ -133,11 +134,33 @@ ends_the_job() {
     expect_one_message
 }
 
-# ends_unaided SCENARIO
+# ends_unaided SCENARIO MPIRUN-ARGUMENT...
 ends_unaided() {
     job_seconds=10
-    failing_job -n 2 --mca coll ^dgram failure_cases return_errors "$1"
+    failing_job -n 2 "${@:2}" failure_cases return_errors "$1"
     expect_one_message
+}
+
+with_vprotocol() {
+    OMPI_MCA_pml=ob1,v "$@"
+}
+
+monitored() {
+    OMPI_MCA_pml=ob1,monitoring job -n 4 --mca pml_monitoring_enable 1 "$@"
+}
+
+# Fails each of rank 1's allocations in turn, up to the guard's first.
+no_memory_for_guard() {
+    local place
+    export OMPI_MCA_odls_base_sigkill_timeout=0
+    for ((place = 1; place < 200; place++)); do
+        try_job -n 2 -x "FAILING_PLACE=$place" --mca coll_base_verbose 10 for_rank.sh 1 \
+            "LD_PRELOAD=$build/test/mpi/.libs/no_memory.so" collectives barrier >/dev/null || true
+        expect_output '^failing the call'
+        ! grep -q 'coll/dgram: out of memory' "$output" || break
+        expect_no_output 'staying out: [Oo]ut of'
+    done
+    expect_no_output 'h2:.*coll:dgram: guarding'
 }
 
 freed_under_reduction() {
@@ -177,15 +200,25 @@ for way in calling waiting; do
     check "a rank that keeps $way in vain releases its senders" --hosts 3 -- \
         job -n 3 failure_cases keep_$way
 done
+check "so does one that leaves its collective and computes" --hosts 3 -- \
+    job -n 3 failure_cases return_errors root_walks_away
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
 check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart
 check "it does so beneath coll/monitoring too" --hosts 4 -- \
     job -n 4 --mca pml_monitoring_enable 1 failure_cases leaders_apart
+check "and on top of pml/monitoring" --hosts 4 -- monitored failure_cases leaders_apart
 check "MPI_Intercomm_create fails if its leaders are parted midway" --hosts 4 --wire -- \
     job -n 4 failure_cases leaders_parted
 check "two spawned jobs on one host are both lost" -- job -n 1 failure_cases namesakes
-! on_open_mpi_5 || check "the first communicator of a session fails" -- in_session
+for turn in first second; do
+    ! on_open_mpi_5 || check "the first communicator of a $turn session fails" -- in_session $turn
+done
+check "errors are returned whichever components a communicator prefers" -- \
+    job -n 2 -x 'PREFERENCES=tuned ^han basic,libnbc,^han tuned,dgram' \
+    failure_cases return_errors preferences
+check "a blocking probe fails if its peer has finalized" -- \
+    job -n 2 --mca async_mpi_finalize 1 failure_cases return_errors probe_for_leaver
 check "a cut of the data port alone is a loss" -- data_port_cut
 check "sends that keep being refused are a loss" -- is_lost_after '' refuse_sends
 check "a lasting completion error is named as one" -- \
@@ -209,11 +242,22 @@ check "so it does if nothing waits on the peer" -- ends_the_job failure_cases un
 check "so it does without coll/dgram" -- \
     ends_the_job --mca coll ^dgram failure_cases return_errors exchange
 for wait in receive receive_any probe; do
-    check "and then even for a rank that only waits, in a $wait" -- ends_unaided only_$wait
+    check "and then even for a rank that only waits, in a $wait" -- \
+        ends_unaided only_$wait --mca coll ^dgram
 done
+check "or beneath a PML wrapper that is not known" -- \
+    with_vprotocol ends_unaided only_receive --mca vprotocol pessimist
+for preference in han ^sm,dgram; do
+    check "so it does if a communicator prefers $preference" -- \
+        ends_unaided preferences -x PREFERENCES=$preference
+done
+check "a rank with no memory for the guard ends the job at once" -- no_memory_for_guard
 
 check "a reduction outlives its communicator" -- freed_under_reduction
 check "a long probe keeps receives in order" -- job -n 2 failure_free long_probe
+check "a rank that was probed for may finalize" -- \
+    job -n 2 --mca async_mpi_finalize 1 failure_free probed_leaver
+check "a rank that is late out of MPI_Finalize loses nobody" -- job -n 2 failure_free late_release
 check "coll/dgram stays out without dgram or ob1" -- stays_out
 check "100,000 communicators leak nothing" --hosts 1 -- many_communicators
 check "nor do communicators that han has joined" -- \

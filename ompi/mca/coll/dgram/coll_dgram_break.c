@@ -68,18 +68,6 @@ static void announce(coll_dgram_comm_t *state, int tag)
     }
 }
 
-/* An info key can put another component on top, whose calls would then succeed without data. */
-static bool is_wrapped(const ompi_communicator_t *comm)
-{
-    int preferred = 0;
-    if (comm->super.s_info != NULL) {
-        int length;
-        opal_info_get_valuelen(comm->super.s_info, "ompi_comm_coll_preference", &length,
-                               &preferred);
-    }
-    return !preferred;
-}
-
 static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *error)
 {
     if (state == NULL || state->broken != NULL) {
@@ -93,7 +81,7 @@ static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *erro
         OPAL_THREAD_ADD_FETCH32(&((opal_object_t *)state->comm)->obj_reference_count, -1);
         return;
     }
-    if (!is_wrapped(state->comm)) {
+    if (state->unwrapped) {
         coll_dgram_error_abort(error);
     }
     coll_dgram_ops_disarm(state);
@@ -241,6 +229,13 @@ void coll_dgram_ask_to_drain(coll_dgram_comm_t *state, int tag)
 {
     coll_dgram_lock();
     announce(state, tag);
+    coll_dgram_unlock();
+}
+
+void coll_dgram_note_unreceived(const ompi_communicator_t *comm, int tag)
+{
+    coll_dgram_lock();
+    news_for(coll_dgram_comm_find(comm), tag);
     coll_dgram_unlock();
 }
 

@@ -33,6 +33,9 @@ void coll_dgram_break_for_loss(const mca_btl_dgram_loss_t *loss);
 /* A collective's send can complete only if it is received: asks the members to do so. */
 void coll_dgram_ask_to_drain(coll_dgram_comm_t *state, int tag);
 
+/* A collective's receive has failed, so its message may have to be drained. */
+void coll_dgram_note_unreceived(const ompi_communicator_t *comm, int tag);
+
 /* Sends the notices that found no room before. */
 void coll_dgram_breaks_tick(void);
 

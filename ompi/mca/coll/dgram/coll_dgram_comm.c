@@ -2,6 +2,7 @@
 
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 
+#include "ompi/mca/coll/dgram/coll_dgram_preference.h"
 #include "ompi/mca/pml/pml.h"
 
 #include <pthread.h>
@@ -79,6 +80,7 @@ coll_dgram_comm_t *coll_dgram_comm_add(ompi_communicator_t *comm)
         return NULL;
     }
     state->comm = comm;
+    state->unwrapped = coll_dgram_preference_bars_wrapper(comm);
     if (OMPI_COMM_IS_INTER(comm)) {
         coll_dgram_comm_pair(state, coll_dgram_comm_find(comm->c_local_comm));
     }

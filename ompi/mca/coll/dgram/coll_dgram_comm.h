@@ -11,7 +11,7 @@
 typedef struct coll_dgram_news {
     struct coll_dgram_news *next;
     int tag;   /* COLL_DGRAM_NO_TAG, or one whose messages nobody else will receive */
-    bool ours; /* false: we only heard it, and do not pass it on */
+    bool ours; /* false: we do not pass it on */
     int told;  /* how many members were told so far */
 } coll_dgram_news_t;
 
@@ -29,6 +29,8 @@ typedef struct coll_dgram_comm {
     struct coll_dgram_comm *partner;
     /* A constructor made it for its own use. Once it is broken, all its messages fail. */
     bool internal;
+    /* Its collectives may pass the wrapper by, and would then succeed without data. */
+    bool unwrapped;
     /* Set for good when collectives can no longer work. */
     const coll_dgram_error_t *_Atomic broken;
     /* Both by peer slot, and made at first need. */

@@ -20,6 +20,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Names a communicator alike on all its members. */
 typedef struct coll_dgram_cid {
@@ -56,6 +57,19 @@ static inline void *coll_dgram_pack_self(int32_t *length)
 {
     *length = 1;
     return NULL;
+}
+
+static inline bool coll_dgram_info_get(opal_info_t *info, const char *key, char *value,
+                                       size_t bytes)
+{
+    opal_cstring_t *string;
+    int found = false;
+    opal_info_get(info, key, &string, &found);
+    if (found) {
+        snprintf(value, bytes, "%s", string->string);
+        OBJ_RELEASE(string);
+    }
+    return found;
 }
 
 #define COLL_DGRAM_ULFM_ENABLED ompi_ftmpi_enabled
@@ -97,6 +111,14 @@ static inline coll_dgram_cid_t coll_dgram_comm_cid(const ompi_communicator_t *co
 #define COLL_DGRAM_ISENDRECV_CLASSES
 #define COLL_DGRAM_ULFM_ENABLED false
 #define COLL_DGRAM_FATAL_HANDLERS &ompi_mpi_errors_are_fatal.eh
+
+static inline bool coll_dgram_info_get(opal_info_t *info, const char *key, char *value,
+                                       size_t bytes)
+{
+    int found = false;
+    opal_info_get(info, key, (int)bytes - 1, value, &found);
+    return found;
+}
 
 /* This process as an entry in a list of members, no longer than any other. The caller frees it. */
 static inline void *coll_dgram_pack_self(int32_t *length)

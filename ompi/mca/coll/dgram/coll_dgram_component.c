@@ -6,6 +6,7 @@
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/dgram/coll_dgram_guard.h"
 #include "ompi/mca/coll/dgram/coll_dgram_module.h"
+#include "ompi/mca/coll/dgram/coll_dgram_preference.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
 #include "ompi/mca/coll/dgram/coll_dgram_topo.h"
@@ -27,59 +28,68 @@ static enum {
     STAYING_OUT
 } mode;
 
-static int open_guard(void)
+/* A rank that went on without the guard would not choose the same collectives as the others. */
+static void must_open(int rc)
 {
-    int rc = coll_dgram_schedules_open();
     if (rc != OMPI_SUCCESS) {
-        return rc;
+        coll_dgram_out_of_memory();
     }
-    if ((rc = coll_dgram_comms_open()) != OMPI_SUCCESS) {
-        goto err_close_schedules;
-    }
-    if ((rc = coll_dgram_breaks_open()) != OMPI_SUCCESS) {
-        goto err_close_comms;
-    }
-    if ((rc = coll_dgram_topo_open()) != OMPI_SUCCESS) {
-        goto err_close_breaks;
-    }
+}
+
+static void guard(void)
+{
+    must_open(coll_dgram_schedules_open());
+    must_open(coll_dgram_comms_open());
+    must_open(coll_dgram_breaks_open());
+    must_open(coll_dgram_topo_open());
     coll_dgram_pml_guard();
     coll_dgram_waits_open();
     coll_dgram_sweep_start(false);
-    return OMPI_SUCCESS;
+}
 
-err_close_breaks:
-    coll_dgram_breaks_close();
-err_close_comms:
-    coll_dgram_comms_close();
-err_close_schedules:
-    coll_dgram_schedules_close();
-    return rc;
+/* Without the guard, the BTL is still told who is waited on, so that a loss ends the job. */
+static void watch(void)
+{
+    must_open(coll_dgram_comms_open());
+    coll_dgram_pml_watch();
+    coll_dgram_sweep_start(true);
+}
+
+/* pml/monitoring takes the name of the PML that it wraps, but only counts and passes calls on. */
+static bool is_pml_known(void)
+{
+    const char *name = mca_pml_base_selected_component.pmlm_version.mca_component_name;
+    return strcmp(name, "ob1") == 0 || strcmp(name, "monitoring") == 0;
 }
 
 /* Why this job needs neither the guard nor a watch; or NULL. */
 static const char *reason_to_stay_out(void)
 {
-    if (strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "ob1") != 0) {
-        return "the PML is not ob1";
-    }
     if (!mca_btl_dgram_in_use()) {
-        return "btl/dgram is not in use";
+        return is_pml_known() ? "btl/dgram is not in use" : "the PML is not ob1";
     }
     return COLL_DGRAM_ULFM_ENABLED ? "ULFM is enabled" : NULL;
+}
+
+static const char *reason_only_to_watch(void)
+{
+    if (!is_pml_known()) {
+        return "another component wraps ob1";
+    }
+    return coll_dgram_schedules_are_known()
+               ? NULL
+               : "this Open MPI's communicator constructors are not the ones known";
 }
 
 /* Starts the guard, or returns why not. */
 static const char *start(void)
 {
     const char *reason = reason_to_stay_out();
-    if (reason != NULL) {
-        return reason;
+    if (reason == NULL) {
+        reason = reason_only_to_watch();
+        (reason == NULL ? guard : watch)();
     }
-    int rc = open_guard();
-    if (rc == OMPI_ERR_NOT_SUPPORTED) {
-        return "this Open MPI's communicator constructors are not the ones known";
-    }
-    return rc == OMPI_SUCCESS ? NULL : opal_strerror(rc);
+    return reason;
 }
 
 static void decide(void)
@@ -89,16 +99,6 @@ static void decide(void)
     opal_output_verbose(
         VERBOSE_CHOICES, ompi_coll_base_framework.framework_output, "coll:dgram: %s%s",
         obstacle == NULL ? "guarding" : "staying out: ", obstacle == NULL ? "" : obstacle);
-}
-
-/* Deselected, coll/dgram still tells the BTL who is waited on, so that a loss ends the job. */
-static void watch(void)
-{
-    if (coll_dgram_comms_open() != OMPI_SUCCESS) {
-        coll_dgram_out_of_memory();
-    }
-    coll_dgram_pml_watch();
-    coll_dgram_sweep_start(true);
 }
 
 /* With MPI sessions, the first communicator is made with messages that must already be guarded. */
@@ -126,6 +126,7 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priori
         return NULL;
     }
     *priority = PRIORITY;
+    coll_dgram_preference_restore(comm);
     coll_dgram_comm_t *state = coll_dgram_track(comm);
     mca_coll_base_module_t *module = state == NULL ? NULL : coll_dgram_module_create(state);
     if (module == NULL) {

@@ -7,6 +7,13 @@
 #include "ompi/message/message.h"
 
 #include <stdlib.h>
+#include <time.h>
+
+/* How long a failing call stays for its senders. One of them may be cut off, or computing. */
+#define PATIENCE_US 250000
+
+#define US_PER_S 1000000
+#define NS_PER_US 1000
 
 static bool registered;
 static atomic_bool due;
@@ -18,37 +25,58 @@ static int free_drained(ompi_request_t *request)
     return 1; /* the request is gone */
 }
 
-/* Receives in full, because shared memory overruns a buffer that is too short. */
-static void drain(ompi_communicator_t *comm, int tag)
+static uint64_t microseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / NS_PER_US;
+}
+
+/*
+ * Receives in full, because shared memory overruns a buffer that is too short. A transfer that has
+ * not ended by the deadline goes on in later calls.
+ */
+static void drain_tag(const coll_dgram_comm_t *state, int tag, uint64_t deadline)
 {
     int found;
     ompi_message_t *message;
     ompi_status_public_t status;
-    while (mca_pml.pml_improbe(MPI_ANY_SOURCE, tag, comm, &found, &message, &status) ==
+    while (mca_pml.pml_improbe(MPI_ANY_SOURCE, tag, state->comm, &found, &message, &status) ==
                OMPI_SUCCESS &&
            found) {
         void *sink = coll_dgram_must_allocate(status._ucount + 1);
         ompi_request_t *request;
         mca_pml.pml_imrecv(sink, status._ucount, MPI_BYTE, &message, &request);
+        while (!REQUEST_COMPLETE(request) && microseconds_now() < deadline &&
+               coll_dgram_comm_peer_error(state, status.MPI_SOURCE) == NULL) {
+            opal_progress();
+        }
         ompi_request_set_callback(request, free_drained, sink);
     }
 }
 
-/* Returns the next broken communicator with a reference held, and its news; or NULL. */
-static ompi_communicator_t *next_broken(uint32_t *index, const coll_dgram_news_t **news)
+/* A broken communicator is never destroyed, and its news only grows at the head. */
+static void drain(const coll_dgram_comm_t *state, uint64_t deadline)
 {
-    ompi_communicator_t *comm = NULL;
     coll_dgram_lock();
-    for (const coll_dgram_comm_t *state;
-         comm == NULL && (state = coll_dgram_comm_next(index)) != NULL;) {
-        if (state->broken != NULL) {
-            comm = state->comm;
-            *news = state->news;
-            OBJ_RETAIN(comm);
+    const coll_dgram_news_t *news = state->news;
+    coll_dgram_unlock();
+    for (; news != NULL; news = news->next) {
+        if (news->tag != COLL_DGRAM_NO_TAG) {
+            drain_tag(state, news->tag, deadline);
         }
     }
+}
+
+static const coll_dgram_comm_t *next_broken(uint32_t *index)
+{
+    const coll_dgram_comm_t *state;
+    coll_dgram_lock();
+    do {
+        state = coll_dgram_comm_next(index);
+    } while (state != NULL && state->broken == NULL);
     coll_dgram_unlock();
-    return comm;
+    return state;
 }
 
 static int progress(void)
@@ -56,15 +84,9 @@ static int progress(void)
     if (!due || !atomic_exchange(&due, false)) {
         return 0;
     }
-    ompi_communicator_t *comm;
-    const coll_dgram_news_t *news;
-    for (uint32_t index = 0; (comm = next_broken(&index, &news)) != NULL;) {
-        for (; news != NULL; news = news->next) {
-            if (news->tag != COLL_DGRAM_NO_TAG) {
-                drain(comm, news->tag);
-            }
-        }
-        OBJ_RELEASE(comm);
+    const coll_dgram_comm_t *state;
+    for (uint32_t index = 0; (state = next_broken(&index)) != NULL;) {
+        drain(state, 0);
     }
     return 0;
 }
@@ -75,9 +97,16 @@ void coll_dgram_drain_soon(void)
     due = true;
 }
 
-int coll_dgram_drain_and_return(int code)
+int coll_dgram_drain_and_return(const ompi_communicator_t *comm, int code)
 {
     opal_progress();
+    coll_dgram_lock();
+    const coll_dgram_comm_t *state = coll_dgram_comm_search(comm);
+    bool broken = state != NULL && state->broken != NULL;
+    coll_dgram_unlock();
+    if (broken) {
+        drain(state, microseconds_now() + PATIENCE_US);
+    }
     return code;
 }
 

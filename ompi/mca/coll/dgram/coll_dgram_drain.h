@@ -7,14 +7,19 @@
 #ifndef MCA_COLL_DGRAM_DRAIN_H
 #define MCA_COLL_DGRAM_DRAIN_H
 
+#include "ompi/mca/coll/dgram/coll_dgram_compat.h"
+
 /*
  * Has the tags that were asked for drained soon, from opal_progress(). Probing drives progress, and
  * what runs then may need both the lock and a tick, so it cannot be done inside one.
  */
 void coll_dgram_drain_soon(void);
 
-/* Returns `code`. For a call that fails at once, and so would never drive progress. */
-int coll_dgram_drain_and_return(int code);
+/*
+ * Returns `code`, for a call on `comm` that fails. It may be the last for a long time, so it first
+ * releases the senders that it can. `comm` may be gone.
+ */
+int coll_dgram_drain_and_return(const ompi_communicator_t *comm, int code);
 
 void coll_dgram_drain_stop(void);
 

@@ -34,6 +34,8 @@ static _Thread_local struct {
     const coll_dgram_error_t *untold;
     /* The group has heard, but cannot leave before the next step. */
     const coll_dgram_error_t *pending;
+    /* This rank has agreed to go on to the runtime, so others may be waiting there. */
+    bool committed;
     /* The communicator just made for the local group, until the first broadcast on it. */
     const ompi_communicator_t *local;
 } join;
@@ -173,9 +175,32 @@ static int take_step(const coll_dgram_bcast_t *bcast)
     return error != NULL ? fail_step(bcast, error) : rc;
 }
 
+/*
+ * Whoever gets the list in MPI_Intercomm_create_from_groups goes on to wait for everyone in the
+ * runtime, where no error can reach it. So a leader parts with its list only when all its group has
+ * come that far. Until then a rank may fail; afterwards it can only end the job.
+ */
+static void leave_nobody_waiting(ompi_communicator_t *comm, int rc)
+{
+    const coll_dgram_comm_t *state = coll_dgram_comm_find(comm);
+    if (!state->internal) {
+        return;
+    }
+    const coll_dgram_error_t *error = coll_dgram_error_find(rc);
+    if (join.step == LIST && join.committed && error != NULL) {
+        coll_dgram_error_abort(error);
+    }
+    join.committed = join.step == LIST_LENGTH && join.pending == NULL && state->broken == NULL;
+    if (join.committed) {
+        /* If this fails, so does the next step. */
+        comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
+    }
+}
+
 int coll_dgram_join_bcast(const coll_dgram_bcast_t *bcast)
 {
     int rc = take_step(bcast);
+    leave_nobody_waiting(bcast->comm, rc);
     join.step = rc == OMPI_SUCCESS && join.step != LIST ? join.step + 1 : SIZE;
     return rc;
 }

@@ -27,7 +27,8 @@ static OBJ_CLASS_INSTANCE(coll_dgram_module_t, mca_coll_base_module_t, NULL, NUL
 static inline int outcome(const coll_dgram_module_t *self, int rc)
 {
     const coll_dgram_error_t *error = self->state->broken;
-    return OPAL_LIKELY(error == NULL) ? rc : error->code;
+    return OPAL_LIKELY(error == NULL) ? rc
+                                      : coll_dgram_drain_and_return(self->state->comm, error->code);
 }
 
 #define DEFINE_WRAPPERS(name, nonblocking, signature, result)                               \
@@ -35,9 +36,9 @@ static inline int outcome(const coll_dgram_module_t *self, int rc)
                            mca_coll_base_module_t *module)                                  \
     {                                                                                       \
         const coll_dgram_module_t *self = (coll_dgram_module_t *)module;                    \
-        return OPAL_UNLIKELY(self->state->broken != NULL)                                   \
-                   ? coll_dgram_drain_and_return(self->state->broken->code)                 \
-                   : outcome(self, CALL_BENEATH(name, signature##_ARGUMENTS comm));         \
+        return outcome(self, OPAL_UNLIKELY(self->state->broken != NULL)                     \
+                                 ? OMPI_SUCCESS                                             \
+                                 : CALL_BENEATH(name, signature##_ARGUMENTS comm));         \
     }                                                                                       \
                                                                                             \
     static int wrap_##nonblocking(signature##_PARAMETERS ompi_communicator_t *comm,         \

@@ -10,6 +10,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_caller.h"
 #include "ompi/mca/coll/dgram/coll_dgram_join.h"
+#include "ompi/mca/coll/dgram/coll_dgram_preference.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
@@ -216,6 +217,9 @@ static int guard_mprobe(int peer, int tag, ompi_communicator_t *comm, ompi_messa
         if (rc != OMPI_SUCCESS || found) {
             return rc;
         }
+        if (coll_dgram_arrivals() == seen) {
+            coll_dgram_note_blocked_probe(comm, peer);
+        }
         while (coll_dgram_arrivals() == seen) {
             opal_progress();
         }
@@ -227,13 +231,21 @@ static int guard_probe(int peer, int tag, ompi_communicator_t *comm, ompi_status
     return guard_mprobe(peer, tag, comm, NULL, status);
 }
 
-static int guard_add_comm(ompi_communicator_t *comm)
+static int watch_add_comm(ompi_communicator_t *comm)
 {
     int rc = ob1.pml_add_comm(comm);
     if (rc == OMPI_SUCCESS && coll_dgram_join_track(comm) == NULL) {
         ob1.pml_del_comm(comm);
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
+    return rc;
+}
+
+/* The collectives are chosen next. */
+static int guard_add_comm(ompi_communicator_t *comm)
+{
+    int rc = watch_add_comm(comm);
+    coll_dgram_preference_amend(comm);
     return rc;
 }
 
@@ -268,7 +280,7 @@ static void open_common(bool watch_only)
     coll_dgram_roster_open(watch_only);
     coll_dgram_requests_open(guard_start);
     ob1 = mca_pml;
-    mca_pml.pml_add_comm = guard_add_comm;
+    mca_pml.pml_add_comm = watch_only ? watch_add_comm : guard_add_comm;
     mca_pml.pml_del_comm = guard_del_comm;
     mca_pml.pml_del_procs = watch_only ? watch_del_procs : guard_del_procs;
     mca_pml.pml_iprobe = guard_iprobe;

@@ -146,6 +146,9 @@ static void set_failed_status(mca_pml_base_request_t *request, const coll_dgram_
     if (coll_dgram_is_collective(request->req_comm, request->req_tag, request->req_count,
                                  request->req_datatype)) {
         status->MPI_ERROR = MPI_SUCCESS;
+        if (!is_send(&request->req_ompi)) {
+            coll_dgram_note_unreceived(request->req_comm, request->req_tag);
+        }
     } else {
         request->req_ompi.req_free = free_failed;
         status->MPI_ERROR = error->code;

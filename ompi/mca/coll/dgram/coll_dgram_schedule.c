@@ -61,13 +61,15 @@ static void pin_contexts(void)
     }
 }
 
+bool coll_dgram_schedules_are_known(void)
+{
+    return ompi_comm_cid_context_t_class.cls_sizeof == sizeof(coll_dgram_agreement_t) &&
+           ompi_comm_allreduce_context_t_class.cls_sizeof == sizeof(coll_dgram_round_t) &&
+           ompi_comm_idup_with_info_context_t_class.cls_sizeof == sizeof(coll_dgram_idup_t);
+}
+
 int coll_dgram_schedules_open(void)
 {
-    if (ompi_comm_cid_context_t_class.cls_sizeof != sizeof(coll_dgram_agreement_t) ||
-        ompi_comm_allreduce_context_t_class.cls_sizeof != sizeof(coll_dgram_round_t) ||
-        ompi_comm_idup_with_info_context_t_class.cls_sizeof != sizeof(coll_dgram_idup_t)) {
-        return OMPI_ERR_NOT_SUPPORTED;
-    }
     OBJ_CONSTRUCT(&schedules, opal_pointer_array_t);
     pin_contexts();
     hook_constructor(OBJ_CLASS(ompi_comm_request_t));

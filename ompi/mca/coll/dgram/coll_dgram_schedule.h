@@ -7,14 +7,17 @@
  * half way blocks all later ones. So a failed agreement is led to its normal end, with this rank's
  * own contributions as the results, and the error is put on the schedule as it completes.
  *
- * All but the first two functions need the lock held.
+ * All but the first three functions need the lock held.
  */
 #ifndef MCA_COLL_DGRAM_SCHEDULE_H
 #define MCA_COLL_DGRAM_SCHEDULE_H
 
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 
-/* Call before any constructor has run. Fails if the private layouts are not the ones known. */
+/* Whether the private layouts are the ones expected, as the rest needs. */
+bool coll_dgram_schedules_are_known(void);
+
+/* Call before any constructor has run. */
 int coll_dgram_schedules_open(void);
 void coll_dgram_schedules_close(void);
 

@@ -10,6 +10,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "ompi/mca/pml/base/pml_base_sendreq.h"
+#include "ompi/runtime/mpiruntime.h"
 
 /* A loop that probes at least once in this much time spent inside MPI waits without a break. */
 #define PROBE_MEMORY_TICKS (1000 / MCA_BTL_DGRAM_TICK_MS)
@@ -17,7 +18,7 @@
 static bool running;
 static bool losses_are_fatal;
 
-static void await_proc(ompi_proc_t *proc, bool wildcard)
+static void await_proc(ompi_proc_t *proc, bool may_finalize)
 {
     mca_bml_base_endpoint_t *endpoint = proc == NULL ? NULL : mca_bml_base_get_endpoint(proc);
     if (endpoint == NULL) {
@@ -26,7 +27,7 @@ static void await_proc(ompi_proc_t *proc, bool wildcard)
     for (size_t i = 0; i < mca_bml_base_btl_array_get_size(&endpoint->btl_send); i++) {
         const mca_bml_base_btl_t *btl = &endpoint->btl_send.bml_btls[i];
         if (mca_btl_dgram_is_send_module(btl->btl)) {
-            mca_btl_dgram_await(btl->btl_endpoint, wildcard);
+            mca_btl_dgram_await(btl->btl_endpoint, may_finalize);
         }
     }
 }
@@ -56,6 +57,13 @@ void coll_dgram_note_probe(const ompi_communicator_t *comm, int peer)
     }
 }
 
+void coll_dgram_note_blocked_probe(ompi_communicator_t *comm, int peer)
+{
+    if (peer != MPI_ANY_SOURCE) {
+        await_proc(ompi_comm_peer_lookup(comm, peer), false);
+    }
+}
+
 /* Counts down a slot, and returns whether it was still awaited. */
 static bool spend_tick(coll_dgram_comm_t *state, int peer)
 {
@@ -73,9 +81,8 @@ static void await_polled_peers(coll_dgram_comm_t *state)
 {
     bool any = spend_tick(state, MPI_ANY_SOURCE);
     for (int peer = 0; peer < coll_dgram_peer_count(state); peer++) {
-        bool named = spend_tick(state, peer);
-        if (named || any) {
-            await_proc(ompi_comm_peer_lookup(state->comm, peer), !named);
+        if (spend_tick(state, peer) || any) {
+            await_proc(ompi_comm_peer_lookup(state->comm, peer), true);
         }
     }
 }
@@ -109,6 +116,13 @@ static bool is_unmatched(const mca_pml_base_request_t *request)
            request->req_ompi.req_status.MPI_SOURCE == MPI_ANY_SOURCE;
 }
 
+/* Others may be through MPI_Finalize's fence, and gone, while this rank is still in it. */
+static bool is_left_behind(const mca_pml_base_request_t *request)
+{
+    return request->req_type == MCA_PML_REQUEST_RECV &&
+           ompi_mpi_state == OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+}
+
 /*
  * Other threads may be reusing a request as we read it, which at worst has a peer probed for one
  * tick. Procs live until the end, and the lock keeps alive any communicator that we come upon.
@@ -120,7 +134,7 @@ static bool await_peer_of(mca_pml_base_request_t *request)
     }
     coll_dgram_comm_t *state;
     if (request->req_peer != MPI_ANY_SOURCE || !is_unmatched(request)) {
-        await_proc(request->req_proc, false);
+        await_proc(request->req_proc, is_left_behind(request));
     } else if ((state = coll_dgram_comm_find(request->req_comm)) != NULL) {
         keep_awaited(state, MPI_ANY_SOURCE, 1);
     }

@@ -15,4 +15,7 @@ void coll_dgram_sweep_stop(void);
 /* A probe found nothing. It leaves no request behind, so this keeps its peer awaited a while. */
 void coll_dgram_note_probe(const ompi_communicator_t *comm, int peer);
 
+/* A blocking probe is about to wait. Only then is it a loss if its peer has finalized. */
+void coll_dgram_note_blocked_probe(ompi_communicator_t *comm, int peer);
+
 #endif

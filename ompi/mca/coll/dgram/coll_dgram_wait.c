@@ -106,6 +106,7 @@ static const coll_dgram_error_t *why_broken(const ompi_communicator_t *comm)
 static int guard_wait(ompi_request_t **request, ompi_status_public_t *status)
 {
     coll_dgram_posted.handle = NULL;
+    const ompi_communicator_t *comm = (*request)->req_mpi_object.comm;
     const ompi_communicator_t *gathering = comm_if(is_gather_tag, *request);
     int rc = stock.req_wait(request, status);
     if (!coll_dgram_in_trouble()) {
@@ -120,7 +121,7 @@ static int guard_wait(ompi_request_t **request, ompi_status_public_t *status)
         return rc;
     }
     report_persistent(rc, 1, request);
-    return coll_dgram_drain_and_return(coll_dgram_wait_failed(error, request));
+    return coll_dgram_drain_and_return(comm, coll_dgram_wait_failed(error, request));
 }
 
 static int guard_test(ompi_request_t **request, int *done, ompi_status_public_t *status)

@@ -57,6 +57,7 @@ void mca_btl_dgram_shut_down(void)
     }
     dgram_transport_close(mca_btl_dgram_transport);
     mca_btl_dgram_transport = NULL;
+    mca_btl_dgram_listen(NULL); /* a later MPI session starts afresh */
     mca_btl_dgram_frags_close();
     mca_btl_dgram_rdma_close();
 }

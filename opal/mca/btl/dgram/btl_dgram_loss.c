@@ -37,9 +37,9 @@ void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *new_listener)
     listener = new_listener;
 }
 
-void mca_btl_dgram_await(mca_btl_dgram_endpoint_t *endpoint, bool wildcard)
+void mca_btl_dgram_await(mca_btl_dgram_endpoint_t *endpoint, bool may_finalize)
 {
-    dgram_transport_await(mca_btl_dgram_transport, endpoint->peer, wildcard);
+    dgram_transport_await(mca_btl_dgram_transport, endpoint->peer, may_finalize);
 }
 
 bool mca_btl_dgram_is_send_module(const mca_btl_base_module_t *module)

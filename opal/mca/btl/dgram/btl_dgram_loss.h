@@ -51,10 +51,10 @@ void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *listener);
  * Says that something waits on the peer behind `endpoint`, which must be a send endpoint of
  * dgram's. The peer is then probed, and lost after peer_timeout of silence. The wait lapses unless
  * it is repeated at every tick; time in which the application drives no progress is no lapse.
- * A `wildcard` wait, which another peer could end as well, does not lose one that has finalized.
+ * A peer that has finalized is lost at once, unless it `may_finalize`, as under a wildcard receive.
  */
 struct mca_btl_base_endpoint_t;
-void mca_btl_dgram_await(struct mca_btl_base_endpoint_t *endpoint, bool wildcard);
+void mca_btl_dgram_await(struct mca_btl_base_endpoint_t *endpoint, bool may_finalize);
 
 /* Whether `module` is dgram's send module. */
 struct mca_btl_base_module_t;
