@@ -245,7 +245,8 @@ for wait in receive receive_any probe; do
     check "and then even for a rank that only waits, in a $wait" -- \
         ends_unaided only_$wait --mca coll ^dgram
 done
-check "or beneath a PML wrapper that is not known" -- \
+# Open MPI 5's vprotocol fails at a small send, on shared memory too.
+on_open_mpi_5 || check "or beneath a PML wrapper that is not known" -- \
     with_vprotocol ends_unaided only_receive --mca vprotocol pessimist
 for preference in han ^sm,dgram; do
     check "so it does if a communicator prefers $preference" -- \

@@ -235,8 +235,7 @@ static int watch_add_comm(ompi_communicator_t *comm)
 {
     int rc = ob1.pml_add_comm(comm);
     if (rc == OMPI_SUCCESS && coll_dgram_join_track(comm) == NULL) {
-        ob1.pml_del_comm(comm);
-        return OMPI_ERR_OUT_OF_RESOURCE;
+        coll_dgram_out_of_memory(); /* MPI_Init would ignore an error */
     }
     return rc;
 }
