@@ -286,6 +286,15 @@ CASE(no_probe_is_larger_than_its_interface_allows)
     rig_close();
 }
 
+static void a_peer_is_told_that_memory_ran_out(void **state)
+{
+    (void)state;
+    dgram_peer_end(rig_sender->peer, DGRAM_PEER_NO_MEMORY);
+    rig_output(rig_sender);
+    rig_pass(rig_sender);
+    assert_int_equal(rig_receiver->peer->state, DGRAM_PEER_HAD_NO_MEMORY);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,6 +307,7 @@ int main(void)
         CONNECTED(a_borrowed_body_is_returned_only_once_it_is_acknowledged),
         CONNECTED(a_recycled_object_starts_clean),
         CONNECTED(credit_and_window_invariants_are_asserted_across_counter_wrap),
+        CONNECTED(a_peer_is_told_that_memory_ran_out),
         cmocka_unit_test(no_probe_is_larger_than_its_interface_allows),
         cmocka_unit_test(a_statistics_line_is_bounded_and_terminated),
     };

@@ -198,6 +198,8 @@ static bool send_farewells(dgram_peer_t *peer, dgram_path_t *path)
             return false;
         }
         dgram_header_t header = dgram_control_header(peer, path, kind);
+        /* The peer may end the job before we can say why. */
+        header.flags = peer->state == DGRAM_PEER_NO_MEMORY ? DGRAM_FLAG_NO_MEMORY : 0;
         finish(&draft, dgram_header_write(draft.start, &header));
     }
     return true;

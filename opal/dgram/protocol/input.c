@@ -165,11 +165,19 @@ static bool take_data(packet_t *packet, dgram_peer_t *peer, dgram_path_t *path)
     return true;
 }
 
+static dgram_peer_state_t state_after(const dgram_header_t *farewell)
+{
+    if (farewell->kind == DGRAM_PACKET_GOODBYE) {
+        return DGRAM_PEER_FINISHED;
+    }
+    return farewell->flags & DGRAM_FLAG_NO_MEMORY ? DGRAM_PEER_HAD_NO_MEMORY
+                                                  : DGRAM_PEER_GAVE_US_UP;
+}
+
 static bool take_farewell(const packet_t *packet, dgram_peer_t *peer)
 {
     if (peer->state == DGRAM_PEER_OPEN) {
-        dgram_peer_end(peer, packet->header.kind == DGRAM_PACKET_GOODBYE ? DGRAM_PEER_FINISHED
-                                                                         : DGRAM_PEER_GAVE_US_UP);
+        dgram_peer_end(peer, state_after(&packet->header));
     }
     return true;
 }

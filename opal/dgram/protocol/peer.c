@@ -232,7 +232,8 @@ static void drop_traffic(dgram_peer_t *peer, bool dropped)
 
 void dgram_peer_end(dgram_peer_t *peer, dgram_peer_state_t state)
 {
-    bool knows_already = state == DGRAM_PEER_GAVE_US_UP || peer->state == DGRAM_PEER_FINISHED;
+    bool knows_already = state == DGRAM_PEER_GAVE_US_UP || state == DGRAM_PEER_HAD_NO_MEMORY ||
+                         peer->state == DGRAM_PEER_FINISHED;
     peer->state = state;
     peer->await_round = 0;
     drop_traffic(peer, dgram_peer_lost(peer));

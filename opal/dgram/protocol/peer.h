@@ -16,6 +16,7 @@ typedef enum __attribute__((packed)) dgram_peer_state {
     DGRAM_PEER_SILENT,
     DGRAM_PEER_UNREACHABLE,
     DGRAM_PEER_GAVE_US_UP,
+    DGRAM_PEER_HAD_NO_MEMORY, /* and so gave us up */
     DGRAM_PEER_GONE,
     DGRAM_PEER_MALFORMED,
     DGRAM_PEER_NO_MEMORY,

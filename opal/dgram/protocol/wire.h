@@ -50,7 +50,8 @@ enum {
     DGRAM_FLAG_HAS_ACK = 1 << 1,
     DGRAM_FLAG_ACK_NOW = 1 << 2,
     DGRAM_FLAG_ACK_SOON = 1 << 3,
-    DGRAM_FLAG_FILLER = 1 << 4, /* the payload only measures the path */
+    DGRAM_FLAG_FILLER = 1 << 4,    /* the payload only measures the path */
+    DGRAM_FLAG_NO_MEMORY = 1 << 5, /* the cause of a reset */
 };
 
 /* How long a receiver may wait for a reply to carry its acknowledgement. */

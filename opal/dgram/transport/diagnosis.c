@@ -208,6 +208,7 @@ static void describe_cause(const dgram_transport_t *transport, const dgram_peer_
         [DGRAM_PEER_FINISHED] = "it has finalized",
         [DGRAM_PEER_UNREACHABLE] = "timeout: no path to it answered",
         [DGRAM_PEER_GAVE_US_UP] = "timeout: it did not hear from this rank, and gave it up",
+        [DGRAM_PEER_HAD_NO_MEMORY] = "it ran out of memory for this rank's messages",
         [DGRAM_PEER_GONE] = "it has finalized",
         [DGRAM_PEER_MALFORMED] = "it sent malformed data",
         [DGRAM_PEER_NO_MEMORY] = "this rank ran out of memory for its messages",
