@@ -36,6 +36,13 @@ late_starter() {
     carries 3 sh -c "[ \$OMPI_COMM_WORLD_RANK != 1 ] || sleep 2.5; exec collectives barrier"
 }
 
+# Each session has new ports, and with tcp selectable a new check of the hosts.
+sessions_in_turn() {
+    btl=dgram,tcp,self
+    job -n 2 sessions
+    (($(grep -c 'final: messages_sent=[1-9]' "$output") == 6))
+}
+
 giant_messages() {
     job -n 2 giant around_the_limits
     expect_counter bytes_received -gt $((16 << 30)) 1
@@ -50,5 +57,6 @@ check "spawn and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet spawn $spa
 check "spawn again and again on one host, 5% loss" --hosts 1 -- spawns_on_one_host
 check "connect, accept and disconnect, 1% loss" --hosts 3 --loss 1 -- jobs_meet accept $connections 2
 check "fork and signals, 1% loss" --loss 1 -- carries 2 processes forks signals
+! on_open_mpi_5 || check "three sessions in turn" -- sessions_in_turn
 check "a rank starts seconds late" --hosts 3 -- late_starter
 check "messages around 2 GiB and over 4 GiB" -- giant_messages

@@ -114,6 +114,7 @@ static mca_btl_base_module_t **component_init(int *module_count, bool progress_t
     (void)mpi_threads;
     *module_count = 0;
     dgram_log_open(opal_output_get_verbosity(opal_btl_base_framework.framework_output), log_line);
+    mca_btl_dgram_modex_start();
     dgram_text_t why = {0};
     dgram_open_status_t status = open_transport(&why);
     if (status == DGRAM_OPEN_BAD_SETTING) {

@@ -2,6 +2,29 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_modex.h"
 
+/*
+ * Under MPI sessions, Open MPI can start again after it has finished, with all ranks of the job in
+ * step. PMIx keeps what it has fetched, so each later start adds keys with a number of its own.
+ */
+static unsigned starts;
+
+static dgram_text_t numbered(const char *key)
+{
+    dgram_text_t text = {0};
+    dgram_text_add(&text, "%s.%u", key, starts);
+    return text;
+}
+
+static bool is_renewed_by(opal_process_name_t name)
+{
+    return starts > 1 && name.jobid == OPAL_PROC_MY_NAME.jobid;
+}
+
+void mca_btl_dgram_modex_start(void)
+{
+    starts++;
+}
+
 const mca_base_component_t *mca_btl_dgram_tcp_component(void)
 {
     mca_base_component_list_item_t *item = NULL;
@@ -14,7 +37,7 @@ const mca_base_component_t *mca_btl_dgram_tcp_component(void)
     return NULL;
 }
 
-bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length)
+static bool put(const char *key, const void *bytes, size_t length)
 {
     int status = OPAL_SUCCESS;
     OPAL_MODEX_SEND_STRING(status, MCA_BTL_DGRAM_MODEX_SCOPE, (char *)key, (uint8_t *)bytes,
@@ -22,7 +45,12 @@ bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length)
     return status == OPAL_SUCCESS;
 }
 
-uint8_t *mca_btl_dgram_modex_await(opal_process_name_t name, const char *key, size_t *length)
+bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length)
+{
+    return put(key, bytes, length) && (starts == 1 || put(numbered(key).chars, bytes, length));
+}
+
+static uint8_t *receive(opal_process_name_t name, const char *key, size_t *length)
 {
     uint8_t *bytes = NULL;
     mca_btl_dgram_modex_length_t received = 0;
@@ -30,6 +58,11 @@ uint8_t *mca_btl_dgram_modex_await(opal_process_name_t name, const char *key, si
     OPAL_MODEX_RECV_STRING(status, key, &name, &bytes, &received);
     *length = (size_t)received;
     return status == OPAL_SUCCESS ? bytes : NULL;
+}
+
+uint8_t *mca_btl_dgram_modex_await(opal_process_name_t name, const char *key, size_t *length)
+{
+    return receive(name, is_renewed_by(name) ? numbered(key).chars : key, length);
 }
 
 /*
@@ -41,7 +74,7 @@ static void fetch(opal_process_name_t name, const char *key)
     const mca_base_component_t *tcp = mca_btl_dgram_tcp_component();
     char *tcp_key = tcp != NULL ? mca_base_component_to_string(tcp) : NULL;
     size_t length = 0;
-    free(mca_btl_dgram_modex_await(name, tcp_key != NULL ? tcp_key : key, &length));
+    free(receive(name, tcp_key != NULL ? tcp_key : key, &length));
     free(tcp_key);
 }
 
@@ -51,6 +84,10 @@ uint8_t *mca_btl_dgram_modex_get(opal_process_name_t name, const char *key, size
     if (bytes == NULL) {
         fetch(name, key);
         bytes = mca_btl_dgram_modex_peek(name, key, length);
+    }
+    if (bytes != NULL && is_renewed_by(name)) {
+        free(bytes);
+        return mca_btl_dgram_modex_await(name, key, length);
     }
     return bytes;
 }

@@ -12,6 +12,9 @@
 /* NULL if btl/tcp is excluded, or has failed to start. */
 const mca_base_component_t *mca_btl_dgram_tcp_component(void);
 
+/* Call it before the first put of each start. */
+void mca_btl_dgram_modex_start(void);
+
 bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length);
 
 /*
