@@ -132,7 +132,7 @@ static void two_senders_share_a_port_for_long(void)
     for (unsigned i = 0; i < 2; i++) {
         const dgram_path_t *path = sim_peer(sim_host(1 + i), sim_host(0))->favourite;
         SIM_AT_MOST(path->rtt.least, DGRAM_MS);
-        SIM_AT_MOST(flows[i]->delivered, 3 * flows[1 - i]->delivered);
+        SIM_AT_MOST(flows[i]->delivered, UINT64_C(3) * flows[1 - i]->delivered);
     }
     sim_settle(10 * DGRAM_SECOND);
 }
@@ -170,8 +170,8 @@ static void a_peer_that_keeps_talking_keeps_its_turn(void)
         listener = sim_bulk(0, to, 4 * DGRAM_MIB);
     }
     sim_run_for(100 * DGRAM_MS);
-    SIM_AT_MOST(listener->delivered, 2 * talker->delivered);
-    SIM_AT_MOST(talker->delivered, 2 * listener->delivered);
+    SIM_AT_MOST(listener->delivered, UINT64_C(2) * talker->delivered);
+    SIM_AT_MOST(talker->delivered, UINT64_C(2) * listener->delivered);
     sim_settle(DGRAM_SECOND);
 }
 
