@@ -220,6 +220,22 @@ static void replies_carry_the_acks_of_a_ping_pong(void)
     SIM_AT_MOST(sim_network.packets - before, 2 * rounds + rounds / 10);
 }
 
+/* Each loss costs the window a little, and such small messages never fill it. */
+static void a_ping_pong_does_not_slow_down_under_lasting_loss(void)
+{
+    add_default_hosts();
+    sim_network.loss_percent = 3;
+    sim_flow_t *ping = sim_small(0, 1, 1);
+    ping->answer = sim_small(1, 0, 0);
+    ping->answer->answer = ping;
+    sim_run_for(200 * DGRAM_MS);
+    uint64_t at_first = ping->delivered;
+    sim_run_for(2 * DGRAM_SECOND);
+    uint64_t before = ping->delivered;
+    sim_run_for(200 * DGRAM_MS);
+    SIM_AT_MOST(at_first * 3 / 4, ping->delivered - before);
+}
+
 static void a_lost_last_packet_is_resent_within_milliseconds(void)
 {
     add_default_hosts();
@@ -270,6 +286,7 @@ const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(senders_share_a_small_socket_buffer, 5),
     SIM_SCENARIO(a_clean_link_has_no_resends_however_late_hosts_poll, 30),
     SIM_SCENARIO(replies_carry_the_acks_of_a_ping_pong, 5),
+    SIM_SCENARIO(a_ping_pong_does_not_slow_down_under_lasting_loss, 2),
     SIM_SCENARIO(a_lost_last_packet_is_resent_within_milliseconds, 5),
     SIM_SCENARIO(order_holds_while_one_message_is_passed_by_over_65536, 2),
     {0}};

@@ -110,7 +110,8 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
     congestion->yields = 0;
     congestion->slow_start &=
         dgram_rtt_lasting_queueing(rtt) < dgram_max(SLOW_START_QUEUEING, rtt->least);
-    if (filled) {
+    /* Small messages never fill one, and their losses would wear it down to a pause. */
+    if (filled || congestion->window < HEADROOM * packet_bytes) {
         resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
     }
 }
@@ -137,10 +138,10 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
     }
 }
 
-/* Pacing delays a message, which is no use until some queue has been found to fill. */
+/* Pacing delays a message, which is no use until some queue has overflowed. */
 static bool paced(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
 {
-    return !congestion->slow_start && dgram_rtt_is_long(rtt);
+    return congestion->cut_at != 0 && dgram_rtt_is_long(rtt);
 }
 
 uint64_t dgram_congestion_burst(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
