@@ -202,11 +202,20 @@ static void after_reading(dgram_transport_t *transport)
     }
 }
 
+/* A blocking send that was held calls progress only to be flushed. */
+static dgram_time_t pause_between_polls(const dgram_transport_t *transport)
+{
+    if (transport->holding != NULL && transport->busy == 0 &&
+        dgram_node_has_output(&transport->node)) {
+        return COLD_INTERVAL;
+    }
+    return dgram_min((transport->now - transport->used_at) / LULL_PER_PAUSE, PAUSE_MAX);
+}
+
 size_t dgram_pump_read(dgram_transport_t *transport)
 {
     dgram_time_t now = transport->now;
-    dgram_time_t pause = dgram_min((now - transport->used_at) / LULL_PER_PAUSE, PAUSE_MAX);
-    if (now - transport->read_at < pause) {
+    if (now - transport->read_at < pause_between_polls(transport)) {
         return 0;
     }
     transport->read_at = now;
