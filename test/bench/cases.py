@@ -219,6 +219,8 @@ def _one_sided_jobs() -> list[Job]:
     atomics = each("fetch-add", "median", 8) + each("swap", "median", 8)
     atomics += each("accumulate", "median", 8, 128, 64 * KIB)
     atomics += rates("fetch-add") + rates("swap") + rates("accumulate")
+    transfers += [timed("put-sustained", "put-sustained", 8, "rate", Ratio(5, "tcp"))]
+    atomics += [timed("accumulate-sustained", "accumulate-sustained", 8, "rate", Ratio(5, "tcp"))]
     any_osc = {"OMPI_MCA_osc": "^ucx"}
     return [
         Job("one-sided/transfers", transfers, seconds=0.05, environment=any_osc),

@@ -7,6 +7,7 @@
 
 #define TARGET 1
 #define LONG_RUN 4096
+#define SUSTAINED_RUN 65536 /* many batches, so that origin and target work side by side */
 
 typedef void operation_t(trial_t *trial);
 
@@ -96,13 +97,18 @@ static int flushed(operation_t *operation, trial_t *trial, int times)
     static int run_of_##operation(trial_t *trial)               \
     {                                                           \
         return flushed(operation, trial, LONG_RUN);             \
+    }                                                           \
+    static int sustained_##operation(trial_t *trial)            \
+    {                                                           \
+        return flushed(operation, trial, SUSTAINED_RUN);        \
     }
 
-#define WORKS(name, operation)                                     \
-    {name, one_##operation, open_window, close_window},            \
-        {name "s", many_##operation, open_window, close_window},   \
-    {                                                              \
-        name "-run", run_of_##operation, open_window, close_window \
+#define WORKS(name, operation)                                              \
+    {name, one_##operation, open_window, close_window},                     \
+        {name "s", many_##operation, open_window, close_window},            \
+        {name "-run", run_of_##operation, open_window, close_window},       \
+    {                                                                       \
+        name "-sustained", sustained_##operation, open_window, close_window \
     }
 
 STEPS(put)
