@@ -124,14 +124,8 @@ static int free_window(ompi_win_t *win)
 /* NULL if it is not open. */
 static ompi_osc_base_component_t *component_named(const char *name)
 {
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH (item, &ompi_osc_base_framework.framework_components,
-                       mca_base_component_list_item_t) {
-        if (strcmp(item->cli_component->mca_component_name, name) == 0) {
-            return (ompi_osc_base_component_t *)item->cli_component;
-        }
-    }
-    return NULL;
+    return (ompi_osc_base_component_t *)mca_btl_dgram_find_component(&ompi_osc_base_framework,
+                                                                     name);
 }
 
 static void install(ompi_osc_base_module_t *module, bool taken_over)

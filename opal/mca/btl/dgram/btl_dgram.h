@@ -27,6 +27,19 @@ void mca_btl_dgram_shut_down(void);
 /* Ends the whole job, once the reason has been shown. */
 _Noreturn void mca_btl_dgram_stop_job(void);
 
+/* NULL if the framework has no such component open. */
+static inline const mca_base_component_t *
+mca_btl_dgram_find_component(mca_base_framework_t *framework, const char *name)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &framework->framework_components, mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, name) == 0) {
+            return item->cli_component;
+        }
+    }
+    return NULL;
+}
+
 static inline uint64_t mca_btl_dgram_pack_name(opal_process_name_t name)
 {
     return (uint64_t)name.jobid << 32 | name.vpid;

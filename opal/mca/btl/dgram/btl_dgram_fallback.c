@@ -126,14 +126,7 @@ static void settle(void)
  */
 static bool pml_is_ob1(void)
 {
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH (item, &ompi_pml_base_framework.framework_components,
-                       mca_base_component_list_item_t) {
-        if (strcmp(item->cli_component->mca_component_name, "ob1") == 0) {
-            return true;
-        }
-    }
-    return false;
+    return mca_btl_dgram_find_component(&ompi_pml_base_framework, "ob1") != NULL;
 }
 
 bool mca_btl_dgram_job_uses_dgram(void)

@@ -27,14 +27,7 @@ void mca_btl_dgram_modex_start(void)
 
 const mca_base_component_t *mca_btl_dgram_tcp_component(void)
 {
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH (item, &opal_btl_base_framework.framework_components,
-                       mca_base_component_list_item_t) {
-        if (strcmp(item->cli_component->mca_component_name, "tcp") == 0) {
-            return item->cli_component;
-        }
-    }
-    return NULL;
+    return mca_btl_dgram_find_component(&opal_btl_base_framework, "tcp");
 }
 
 static bool put(const char *key, const void *bytes, size_t length)
