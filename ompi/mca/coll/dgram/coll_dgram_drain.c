@@ -5,15 +5,12 @@
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
+#include "opal/dgram/util/clock.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* How long a failing call stays for its senders. One of them may be cut off, or computing. */
-#define PATIENCE_US 250000
-
-#define US_PER_S 1000000
-#define NS_PER_US 1000
+#define PATIENCE (250 * DGRAM_MS)
 
 static bool registered;
 static atomic_bool due;
@@ -25,18 +22,11 @@ static int free_drained(ompi_request_t *request)
     return 1; /* the request is gone */
 }
 
-static uint64_t microseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / NS_PER_US;
-}
-
 /*
  * Receives in full, because shared memory overruns a buffer that is too short. A transfer that has
  * not ended by the deadline goes on in later calls.
  */
-static void drain_tag(const coll_dgram_comm_t *state, int tag, uint64_t deadline)
+static void drain_tag(const coll_dgram_comm_t *state, int tag, dgram_time_t deadline)
 {
     int found;
     ompi_message_t *message;
@@ -47,7 +37,7 @@ static void drain_tag(const coll_dgram_comm_t *state, int tag, uint64_t deadline
         void *sink = coll_dgram_must_allocate(status._ucount + 1);
         ompi_request_t *request;
         mca_pml.pml_imrecv(sink, status._ucount, MPI_BYTE, &message, &request);
-        while (!REQUEST_COMPLETE(request) && microseconds_now() < deadline &&
+        while (!REQUEST_COMPLETE(request) && dgram_read_clock(CLOCK_MONOTONIC) < deadline &&
                coll_dgram_comm_peer_error(state, status.MPI_SOURCE) == NULL) {
             opal_progress();
         }
@@ -56,7 +46,7 @@ static void drain_tag(const coll_dgram_comm_t *state, int tag, uint64_t deadline
 }
 
 /* A broken communicator is never destroyed, and its news only grows at the head. */
-static void drain(const coll_dgram_comm_t *state, uint64_t deadline)
+static void drain(const coll_dgram_comm_t *state, dgram_time_t deadline)
 {
     coll_dgram_lock();
     const coll_dgram_news_t *news = state->news;
@@ -105,7 +95,7 @@ int coll_dgram_drain_and_return(const ompi_communicator_t *comm, int code)
     bool broken = state != NULL && state->broken != NULL;
     coll_dgram_unlock();
     if (broken) {
-        drain(state, microseconds_now() + PATIENCE_US);
+        drain(state, dgram_read_clock(CLOCK_MONOTONIC) + PATIENCE);
     }
     return code;
 }
