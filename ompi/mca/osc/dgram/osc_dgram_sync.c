@@ -5,10 +5,14 @@
 #include "ompi/mca/osc/dgram/osc_dgram_queue.h"
 
 /* MPI_Win_flush() passes on any rank. osc/rdma knows what to say to a bad one. */
+static bool is_member(const osc_dgram_window_t *window, int rank)
+{
+    return rank >= 0 && rank < ompi_comm_size(window->comm);
+}
+
 static dgram_list_t *line_for(osc_dgram_window_t *window, int rank)
 {
-    return rank >= 0 && rank < ompi_comm_size(window->comm) ? &window->targets[rank].line
-                                                            : &window->line;
+    return is_member(window, rank) ? &window->targets[rank].line : &window->line;
 }
 
 osc_dgram_window_t *osc_dgram_sync_drain(const ompi_win_t *win, int rank)
@@ -66,15 +70,23 @@ static int flush_all(ompi_win_t *win)
     return flush(OSC_DGRAM_ALL_RANKS, win);
 }
 
+/* Whether jobs are under way, and none of them uses a caller's buffer. False for a bad rank. */
+static bool is_all_copied(const osc_dgram_window_t *window, int rank)
+{
+    if (!is_member(window, rank)) {
+        return rank == OSC_DGRAM_ALL_RANKS && window->loans == 0 &&
+               !dgram_list_empty(&window->line);
+    }
+    const osc_dgram_target_t *target = &window->targets[rank];
+    return target->loans == 0 && !dgram_list_empty(&target->line);
+}
+
 /* Copied data needs no answer. With nothing under way, the caller may be polling for progress. */
 static int flush_local(int rank, ompi_win_t *win)
 {
     osc_dgram_window_t *window = osc_dgram_enter(win);
     osc_dgram_queue_send();
-    const dgram_list_t *line = line_for(window, rank);
-    uint32_t loans = line == &window->line ? window->loans : window->targets[rank].loans;
-    bool valid = rank == OSC_DGRAM_ALL_RANKS || line != &window->line;
-    bool done = valid && loans == 0 && !dgram_list_empty(line) && !osc_dgram_queue_is_backed_up();
+    bool done = is_all_copied(window, rank) && !osc_dgram_queue_is_backed_up();
     osc_dgram_leave();
     return done ? OMPI_SUCCESS : flush(rank, win);
 }
