@@ -6,6 +6,7 @@
  * poisoned unless it is attached or lent, and an operation's buffers are freed when it completes.
  * Nothing may crash or leak, and if nothing was forged, nobody is lost and everything completes.
  */
+#include "test/fuzz/script.h"
 #include "test/fuzz/target.h"
 #include "test/unit/one_sided_rig.h"
 
@@ -37,21 +38,8 @@ typedef struct call {
     struct call **slot;
 } call_t;
 
-static dgram_reader_t script;
 static side_t sides[2];
 static bool forged;
-
-static uint8_t draw(void)
-{
-    return (uint8_t)dgram_read(&script, 1);
-}
-
-/* From 0 to a little under 2^(8 + `doublings`). */
-static uint64_t draw_magnitude(unsigned doublings)
-{
-    uint64_t digits = draw();
-    return digits << draw() % (doublings + 1);
-}
 
 static uint64_t draw_key(const side_t *owner)
 {

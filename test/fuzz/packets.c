@@ -9,6 +9,7 @@
 #include "opal/dgram/protocol/input.h"
 #include "opal/dgram/protocol/liveness.h"
 #include "opal/dgram/protocol/output.h"
+#include "test/fuzz/script.h"
 #include "test/fuzz/target.h"
 #include "test/unit/protocol_rig.h"
 
@@ -18,22 +19,9 @@
 #define SENDS_MAX 64
 #define TURNS_MAX 8
 
-static dgram_reader_t script;
 static uint8_t rail_count;
 static dgram_send_t sends[SENDS_MAX];
 static size_t send_count;
-
-static uint8_t draw(void)
-{
-    return (uint8_t)dgram_read(&script, 1);
-}
-
-/* From 0 to a little under 2^(8 + `doublings`). */
-static uint64_t draw_magnitude(unsigned doublings)
-{
-    uint64_t digits = draw();
-    return digits << draw() % (doublings + 1);
-}
 
 static dgram_lane_t draw_lane(void)
 {
