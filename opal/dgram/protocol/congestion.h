@@ -4,10 +4,9 @@
  * A path's congestion window, in bytes of payload.
  *
  * Delay tells the two kinds of loss apart. A loss behind a queue is an overflow, and cuts the
- * window as TCP's is cut. The queue's depth is remembered, and if it is deep the window
- * yields as the delay nears it, before anything is dropped. If yielding does not
- * drain the queue, a flow that ignores delay is filling it, and for a while the window behaves just
- * as that flow's does.
+ * window as TCP's is cut. The queue's depth is remembered, and if it is deep the window yields as
+ * the delay nears it, before anything is dropped. If yielding does not drain the queue, a flow that
+ * ignores delay is filling it, and for a while the window behaves just as that flow's does.
  *
  * A loss with no queue costs the window only twice its size, against growth of a sixteenth per
  * round trip, so a link that drops up to 3% at random is kept full.
