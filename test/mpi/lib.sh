@@ -51,13 +51,15 @@ on_open_mpi_5() {
     command -v prte_info >/dev/null
 }
 
-# With Debian's settings for PMIx, Open MPI 5's mpirun crashes when it spawns a job or starts two
-# programs, even "mpirun hostname : hostname".
-hide_pmix_settings() {
+# Two faults of Debian's Open MPI 5 that need no dgram. With Debian's settings for PMIx, mpirun
+# crashes when it spawns a job or starts two programs, even "mpirun hostname : hostname". And
+# mended_prrte.c tells how a spawn corrupts its daemons.
+mend_open_mpi_5() {
     local file
     for file in /usr/lib/*/pmix2/share/pmix-mca-params.conf; do
         [[ ! -f $file ]] || mount --bind /dev/null "$file"
     done
+    export LD_PRELOAD=$build/test/mpi/.libs/mended_prrte.so
 }
 
 # On epoll, Open MPI 4.1's daemons now and then leave a process hanging in PMIx_Init if others have
@@ -76,7 +78,7 @@ on_the_hub() {
 
 run_check_here() {
     unset DGRAM_CHECK
-    ! on_open_mpi_5 || hide_pmix_settings
+    ! on_open_mpi_5 || mend_open_mpi_5
     cd "$(mktemp -d)"
     output=$PWD/output
     set -E
