@@ -1,37 +1,74 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* MPI sessions, one after another, each of which starts Open MPI afresh. */
+/* MPI sessions, back to back, each of which starts Open MPI afresh. */
 #include "test/mpi/support.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #if OMPI_MAJOR_VERSION >= 5
 
-static void add_up_in_a_session(int turn)
+#define TURNS 3
+#define EMPTY_SESSIONS 4
+
+/* Long enough for the other ranks to be starting their next session. */
+#define STRAGGLE_SECONDS 0.2
+
+static MPI_Session start_session(void)
 {
     MPI_Session session;
+    REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
+    return session;
+}
+
+static void end_session(MPI_Session session)
+{
+    REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
+}
+
+/* Returns this process's rank. */
+static int add_up(MPI_Session session, int turn)
+{
     MPI_Group group;
     MPI_Comm comm;
+    int rank;
     int size;
-    REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &size);
     int sum = turn;
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
     REQUIRE(sum == turn * size);
     MPI_Group_free(&group);
     MPI_Comm_free(&comm);
-    REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
+    return rank;
+}
+
+/* The child runs its parent's exit handlers. */
+static void fork_and_exit(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        exit(EXIT_SUCCESS);
+    }
+    int status = -1;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
 int main(void)
 {
-    for (int turn = 1; turn <= 3; turn++) {
-        add_up_in_a_session(turn);
-        /* Open MPI's own fence can hang if a session starts before the last has ended everywhere.
-         */
-        sleep_seconds(0.3);
+    for (int turn = 0; turn < TURNS; turn++) {
+        MPI_Session session = start_session();
+        if (add_up(session, turn + 1) == turn) {
+            sleep_seconds(STRAGGLE_SECONDS);
+        }
+        end_session(session);
+        for (int i = 0; i < EMPTY_SESSIONS; i++) {
+            end_session(start_session());
+        }
+        fork_and_exit();
     }
     return EXIT_SUCCESS;
 }

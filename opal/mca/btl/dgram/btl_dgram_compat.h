@@ -12,6 +12,7 @@
 
 #if OPAL_MAJOR_VERSION >= 5
 
+#include "ompi/runtime/mpiruntime.h"
 #include "opal/mca/pmix/pmix-internal.h"
 
 #define MCA_BTL_DGRAM_MODEX_SCOPE PMIX_GLOBAL
@@ -78,6 +79,24 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
     bool done = PMIx_Fence(procs, procs != NULL ? count : 0, &collect, 1) == PMIX_SUCCESS;
     free(procs);
     return done;
+}
+
+/* While Open MPI starts: whether that is for a session, and not for MPI_Init. */
+static inline bool mca_btl_dgram_starts_for_session(void)
+{
+    return ompi_mpi_state != OMPI_MPI_STATE_INIT_STARTED;
+}
+
+/* PMIx counts its users, and hangs up after the last. */
+static inline bool mca_btl_dgram_modex_retain(void)
+{
+    return PMIx_Init(NULL, NULL, 0) == PMIX_SUCCESS;
+}
+
+/* False if PMIx was closed already. */
+static inline bool mca_btl_dgram_modex_release(void)
+{
+    return PMIx_Initialized() && PMIx_Finalize(NULL, 0) == PMIX_SUCCESS;
 }
 
 #else
@@ -167,6 +186,21 @@ static inline bool mca_btl_dgram_modex_fence(const opal_vpid_t *ranks, size_t co
     bool done = opal_pmix.fence(names != NULL ? &procs : NULL, true) == OPAL_SUCCESS;
     free(names);
     return done;
+}
+
+static inline bool mca_btl_dgram_starts_for_session(void)
+{
+    return false;
+}
+
+static inline bool mca_btl_dgram_modex_retain(void)
+{
+    return opal_pmix.init(NULL) == OPAL_SUCCESS;
+}
+
+static inline bool mca_btl_dgram_modex_release(void)
+{
+    return opal_pmix.initialized() && opal_pmix.finalize() == OPAL_SUCCESS;
 }
 
 #endif

@@ -117,6 +117,8 @@ static void settle(void)
     }
     if (verdict == WITHDRAWN) {
         mca_btl_dgram_shut_down();
+    } else {
+        mca_btl_dgram_modex_outlast_session();
     }
 }
 

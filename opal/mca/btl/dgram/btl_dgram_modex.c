@@ -2,6 +2,8 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_modex.h"
 
+#include <unistd.h>
+
 /*
  * Under MPI sessions, Open MPI can start again after it has finished, with all ranks of the job in
  * step. PMIx keeps what it has fetched, so each later start adds keys with a number of its own.
@@ -23,6 +25,38 @@ static bool is_renewed_by(opal_process_name_t name)
 void mca_btl_dgram_modex_start(void)
 {
     starts++;
+}
+
+/* The process that keeps PMIx open, or 0. A child of fork() must leave its parent's link alone. */
+static pid_t keeper;
+
+/* If Open MPI is still running, its own use remains, and mpirun sees that it did not finish. */
+static void hang_up(void)
+{
+    bool more = keeper == getpid();
+    while (more) {
+        more = mca_btl_dgram_modex_release() && mca_btl_dgram_transport == NULL;
+    }
+}
+
+/*
+ * Open MPI hangs up on the host's PMIx server after a session, and calls again for the next. PMIx
+ * 5.0 may then count the rank as dead, which makes a later fence hang under any BTL. Its server
+ * notes that a rank has finalized only after it has replied, and it strikes even such a rank from a
+ * fence that a faster one has already opened.
+ *
+ * Each start adds a use, since Open MPI 5.0.7 takes none if PMIx is open, but always gives one up.
+ */
+void mca_btl_dgram_modex_outlast_session(void)
+{
+    bool first = keeper == 0;
+    if (first && (!mca_btl_dgram_starts_for_session() || mca_btl_dgram_job_size() == 1)) {
+        return;
+    }
+    keeper = getpid();
+    if (!mca_btl_dgram_modex_retain() || (first && atexit(hang_up) != 0)) {
+        mca_btl_dgram_modex_fail("PMIx cannot be kept open");
+    }
 }
 
 const mca_base_component_t *mca_btl_dgram_tcp_component(void)

@@ -15,6 +15,12 @@ const mca_base_component_t *mca_btl_dgram_tcp_component(void);
 /* Call it before the first put of each start. */
 void mca_btl_dgram_modex_start(void);
 
+/*
+ * From the first start that is for an MPI session, keeps PMIx open until the process exits. Call it
+ * at each start, if the job runs on dgram: other networks would find old addresses in PMIx's cache.
+ */
+void mca_btl_dgram_modex_outlast_session(void);
+
 bool mca_btl_dgram_modex_put(const char *key, const void *bytes, size_t length);
 
 /*
