@@ -41,15 +41,10 @@ void osc_dgram_queue_join(dgram_list_t *line, osc_dgram_place_t *place)
     advance(line);
 }
 
-static bool borrows(const osc_dgram_job_t *job)
-{
-    return job->operation.tag != DGRAM_TAG_BATCH || job->batch.fetched_bytes > 0;
-}
-
 static void retire(osc_dgram_job_t *job)
 {
-    job->target->loans -= borrows(job);
-    job->window->loans -= borrows(job);
+    job->target->loans -= osc_dgram_job_borrows(job);
+    job->window->loans -= osc_dgram_job_borrows(job);
     mca_btl_dgram_rdma_check(job->target->endpoint, &job->operation);
     dgram_list_remove(&job->at_target.link);
     dgram_list_remove(&job->in_window.link);
@@ -68,8 +63,8 @@ static void on_completed(dgram_operation_t *operation)
 
 static void close_job(osc_dgram_job_t *job)
 {
-    job->target->loans += borrows(job);
-    job->window->loans += borrows(job);
+    job->target->loans += osc_dgram_job_borrows(job);
+    job->window->loans += osc_dgram_job_borrows(job);
     dgram_list_remove(&job->unsent_link);
     if (job->target->is_self) {
         dgram_transport_apply_here(mca_btl_dgram_transport, &job->operation);

@@ -63,11 +63,17 @@ static inline void osc_dgram_queue_end_access(osc_dgram_target_t *target)
 bool osc_dgram_queue_transfer(osc_dgram_window_t *window, osc_dgram_target_t *target,
                               dgram_rma_tag_t tag, uint64_t address, dgram_memory_t local);
 
-/* Whether a job for this target still reads or fills a caller's buffer. */
+/* Whether it reads or fills a caller's buffer. */
+static inline bool osc_dgram_job_borrows(const osc_dgram_job_t *job)
+{
+    return job->operation.tag != DGRAM_TAG_BATCH || job->batch.fetched_bytes > 0;
+}
+
+/* Whether any job for this target does. */
 static inline bool osc_dgram_queue_borrows(const osc_dgram_target_t *target)
 {
     return target->loans > 0 ||
-           (target->open_batch != NULL && target->open_batch->batch.fetched_bytes > 0);
+           (target->open_batch != NULL && osc_dgram_job_borrows(target->open_batch));
 }
 
 /* These send one target's open batch, and every one. */
