@@ -9,6 +9,7 @@
 
 #define WORLD MPI_COMM_WORLD
 #define EXTENT_MAX 32
+#define REPEATS 3 /* the third of a kind takes the short cuts */
 
 typedef struct shape {
     int count;
@@ -17,7 +18,7 @@ typedef struct shape {
     int offset; /* in bytes */
 } shape_t;
 
-/* One accumulate that fetches and one that does not, on a slot that is first set and last read. */
+/* One accumulate that fetches and some that do not, on a slot that is first set and last read. */
 typedef struct trial {
     MPI_Datatype type;
     MPI_Op op;
@@ -90,7 +91,7 @@ static void start(trial_t *trial, const window_t *window, int target, MPI_Aint s
     MPI_Accumulate(trial->before, bytes, MPI_BYTE, target, slot, bytes, MPI_BYTE, MPI_REPLACE, win);
     MPI_Get_accumulate(trial->operands, local.count, local.type, trial->fetched, local.count,
                        local.type, target, at, remote.count, remote.type, trial->op, win);
-    if (trial->op != MPI_NO_OP) {
+    for (int i = 0; i < REPEATS && trial->op != MPI_NO_OP; i++) {
         MPI_Accumulate(trial->operands, local.count, local.type, target, at, remote.count,
                        remote.type, trial->op, win);
     }
@@ -112,13 +113,13 @@ static void copy_element(const trial_t *trial, uint8_t *to, const uint8_t *from)
     MPI_Unpack(packed, sizeof packed, &(int){0}, to, 1, trial->type, MPI_COMM_SELF);
 }
 
-static void reduce_twice(const trial_t *trial, const uint8_t *operand, uint8_t *value)
+static void reduce_repeatedly(const trial_t *trial, const uint8_t *operand, uint8_t *value)
 {
     _Alignas(max_align_t) uint8_t aligned_operand[EXTENT_MAX];
     _Alignas(max_align_t) uint8_t aligned[EXTENT_MAX];
     memcpy(aligned_operand, operand, trial->extent);
     memcpy(aligned, value, trial->extent);
-    for (int i = 0; i < 2 && trial->op != MPI_REPLACE && trial->op != MPI_NO_OP; i++) {
+    for (int i = 0; i < 1 + REPEATS && trial->op != MPI_REPLACE && trial->op != MPI_NO_OP; i++) {
         MPI_Reduce_local(aligned_operand, aligned, 1, trial->type, trial->op);
     }
     copy_element(trial, value, trial->op == MPI_REPLACE ? operand : aligned);
@@ -133,7 +134,7 @@ static void check(const trial_t *trial, size_t op_index)
         uint8_t *value =
             trial->before + shape->offset + i * trial->extent * (size_t)shape->remote_stride;
         copy_element(trial, fetched + local, value);
-        reduce_twice(trial, trial->operands + local, value);
+        reduce_repeatedly(trial, trial->operands + local, value);
     }
     if (memcmp(fetched, trial->fetched, trial->bytes) != 0 ||
         memcmp(trial->before, trial->after, trial->bytes) != 0) {

@@ -92,6 +92,7 @@ check "epochs, ranges and attachments" -- \
     requests_start_alone local_completion own_memory never_freed
 check "nested datatypes, forwards and backwards" -- serves 2 shapes nested
 check "every reduction on every type" -- serves 2 reductions every_type long_arrays
+check "runs of like calls" --hosts 3 -- serves 3 repeats varied strays
 check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once
 check "atomics apply once, 2 hosts of 2 ranks, 3% loss" --loss 3 -- \

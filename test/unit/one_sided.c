@@ -391,6 +391,33 @@ static void an_entry_like_the_last_has_a_short_head_if_it_is_near(void **state)
     assert_int_equal(target.peer->state, DGRAM_PEER_MALFORMED);
 }
 
+/* Four words, the last two of which are applied as a run. */
+static dgram_batch_t run_of_words(uint8_t action, uint64_t last_address)
+{
+    dgram_batch_t batch = {0};
+    for (int i = 1; i <= 3; i++) {
+        add_entry(&batch, (dgram_entry_t){(uint64_t)i, 1, RIG_WORD, action}, 4, i);
+    }
+    add_entry(&batch, (dgram_entry_t){last_address, 1, RIG_WORD, action}, 4, 4);
+    return batch;
+}
+
+static void a_run_of_words_is_checked_like_any_entries(void **state)
+{
+    (void)state;
+    dgram_batch_t batch = run_of_words(RIG_ADD, MEMORY_BYTES - 3);
+    assert_int_equal(run_batch(&batch).refusal.address, (uintptr_t)base + MEMORY_BYTES - 3);
+    assert_memory_equal(base, ((uint8_t[]){0, 1, 3, 6, 6, 5, 3, 0}), 8);
+    assert_int_equal(base[MEMORY_BYTES - 1], 0);
+    assert_int_equal(target.node.counters.one_sided_served, 3);
+
+    batch = run_of_words(DGRAM_ACTION_REPLACE, 8);
+    batch.entries.bytes--;
+    run_batch(&batch);
+    assert_int_equal(target.peer->state, DGRAM_PEER_MALFORMED);
+    assert_memory_equal(base, ((uint8_t[]){0, 1, 2, 3, 3, 3, 3, 0, 0}), 9);
+}
+
 static void malformed_entries_lose_their_sender(void **state)
 {
     static const struct {
@@ -438,6 +465,7 @@ int main(void)
         joined_test(only_attached_ranges_are_reached),
         joined_test(a_batch_applies_in_order_and_keeps_to_its_elements),
         joined_test(a_batch_stops_at_what_it_may_not_reach),
+        joined_test(a_run_of_words_is_checked_like_any_entries),
         joined_test(an_entry_like_the_last_has_a_short_head_if_it_is_near),
         joined_test(malformed_entries_lose_their_sender),
     };

@@ -21,11 +21,13 @@ static void add(uint8_t action, uint8_t element, const uint8_t *operands, uint8_
     }
 }
 
-const dgram_arithmetic_t rig_arithmetic = {{[DGRAM_ELEMENT_BYTE] = DGRAM_BYTE,
-                                            [RIG_WORD] = {ACTIONS, 4, 0, 0, 4, 4},
-                                            [RIG_GAPPED] = {ACTIONS, 6, 2, 2, 8, 4},
-                                            [RIG_PADDED] = {ACTIONS, 12, 0, 0, 16, 8}},
-                                           add};
+const dgram_arithmetic_t rig_arithmetic = {
+    {[DGRAM_ELEMENT_BYTE] = DGRAM_BYTE,
+     [RIG_WORD] = {ACTIONS, 4, 0, 0, 4, 4, DGRAM_WORD_ADD_32},
+     [RIG_GAPPED] = {ACTIONS, 6, 2, 2, 8, 4, DGRAM_WORD_NONE},
+     [RIG_PADDED] = {ACTIONS, 12, 0, 0, 16, 8, DGRAM_WORD_NONE}},
+    add,
+    RIG_ADD};
 
 void open_end(end_t *end)
 {

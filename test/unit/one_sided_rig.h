@@ -21,7 +21,10 @@ enum {
     RIG_ELEMENTS
 };
 
-/* Its one reduction adds byte by byte, and aborts if it is given what it was promised not to be. */
+/*
+ * Its one reduction adds byte by byte, and aborts if it is given what it was promised not to be.
+ * A run of words is added without it, and so with carries.
+ */
 #define RIG_ADD DGRAM_ACTION_REDUCE
 extern const dgram_arithmetic_t rig_arithmetic;
 

@@ -127,9 +127,11 @@ static bool read_form(uint64_t code, form_t *form)
            (form->element->gap_bytes == 0 || form->count == 1);
 }
 
-static uint64_t number_at(const uint8_t *bytes, size_t width)
+static dgram_word_action_t word_action_of(const form_t *form)
 {
-    return dgram_read(&(dgram_reader_t){.next = bytes, .left = width}, width);
+    dgram_entry_t entry = {0, (uint16_t)form->count, form->element_number, form->action};
+    return form->fetched_bytes == 0 ? dgram_word_action_of(form->arithmetic, entry)
+                                    : DGRAM_WORD_NONE;
 }
 
 /* Brings the form and the address up to date. Returns the end of the head, or NULL if it is bad. */
@@ -138,15 +140,15 @@ static const uint8_t *read_head(const uint8_t *head, size_t left, form_t *form, 
     if (left < DGRAM_SHORT_HEAD_BYTES) {
         return NULL;
     }
-    uint64_t code = number_at(head, 4);
+    uint64_t code = dgram_number_at(head, 4);
     if (code & DGRAM_SHORT_HEAD) {
-        *address += code - DGRAM_SHORT_HEAD - DGRAM_STEP_BIAS;
+        *address = dgram_address_after(*address, code);
         return form->element != NULL ? head + DGRAM_SHORT_HEAD_BYTES : NULL;
     }
     if (left < DGRAM_ENTRY_HEAD_BYTES || !read_form(code, form)) {
         return NULL;
     }
-    *address = number_at(head + 4, 8);
+    *address = dgram_number_at(head + 4, 8);
     return head + DGRAM_ENTRY_HEAD_BYTES;
 }
 
@@ -157,23 +159,22 @@ dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries
         return (dgram_applied_t){DGRAM_APPLIED, .entries = 0};
     }
     if (region == NULL || region->arithmetic == NULL) {
-        uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? number_at(entries + 4, 8) : 0;
+        uint64_t address = bytes >= DGRAM_ENTRY_HEAD_BYTES ? dgram_number_at(entries + 4, 8) : 0;
         return (dgram_applied_t){DGRAM_APPLY_REFUSED, .refusal.address = address};
     }
     form_t form = {.arithmetic = region->arithmetic};
-    uint64_t address = 0;
-    size_t count = 0;
+    dgram_position_t at = {.next = entries, .end = entries + bytes};
     size_t fetched_bytes = 0;
-    const uint8_t *const end = entries + bytes;
-    for (; entries < end; count++) {
-        const uint8_t *operands = read_head(entries, (size_t)(end - entries), &form, &address);
-        if (operands == NULL || form.operand_bytes > (size_t)(end - operands) ||
+    while (at.next < at.end) {
+        const uint8_t *operands =
+            read_head(at.next, (size_t)(at.end - at.next), &form, &at.address);
+        if (operands == NULL || form.operand_bytes > (size_t)(at.end - operands) ||
             fetched_bytes + form.fetched_bytes > DGRAM_BATCH_BYTES) {
-            return (dgram_applied_t){DGRAM_APPLY_MALFORMED, .entries = count};
+            return (dgram_applied_t){DGRAM_APPLY_MALFORMED, .entries = at.entries};
         }
-        uint8_t *memory = dgram_region_at(region, address, form.span);
+        uint8_t *memory = dgram_region_at(region, at.address, form.span);
         if (memory == NULL) {
-            return (dgram_applied_t){DGRAM_APPLY_REFUSED, count, 0, {address, form.span}};
+            return (dgram_applied_t){DGRAM_APPLY_REFUSED, at.entries, 0, {at.address, form.span}};
         }
         if (form.span == form.bytes) {
             act_on_packed(&form, operands, memory, fetched + fetched_bytes);
@@ -181,7 +182,12 @@ dgram_applied_t dgram_apply(const dgram_region_t *region, const uint8_t *entries
             act_around_gap(&form, operands, memory, fetched + fetched_bytes);
         }
         fetched_bytes += form.fetched_bytes;
-        entries = operands + form.operand_bytes;
+        bool repeated = operands == at.next + DGRAM_SHORT_HEAD_BYTES;
+        at.next = operands + form.operand_bytes;
+        at.entries++;
+        if (repeated && word_action_of(&form) != DGRAM_WORD_NONE) {
+            at = dgram_words_apply(word_action_of(&form), region, at);
+        }
     }
-    return (dgram_applied_t){DGRAM_APPLIED, count, .fetched_bytes = fetched_bytes};
+    return (dgram_applied_t){DGRAM_APPLIED, at.entries, .fetched_bytes = fetched_bytes};
 }

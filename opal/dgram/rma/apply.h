@@ -4,8 +4,7 @@
 #ifndef DGRAM_APPLY_H
 #define DGRAM_APPLY_H
 
-#include "opal/dgram/rma/batch.h"
-#include "opal/dgram/rma/regions.h"
+#include "opal/dgram/rma/words.h"
 
 #define DGRAM_ELEMENTS 256
 #define DGRAM_ELEMENT_MAX_BYTES 32
@@ -21,6 +20,7 @@ typedef struct dgram_element {
     uint8_t gap_bytes;
     uint8_t extent;    /* as a C object, with both */
     uint8_t alignment; /* a power of two, and no more than max_align_t's */
+    uint8_t word_sum;  /* a dgram_word_action_t that does the same as the `sum` below, or none */
 } dgram_element_t;
 
 /* What a region's owner knows of types. `reduce` runs in any thread, and gets arrays of C objects.
@@ -29,6 +29,7 @@ typedef struct dgram_arithmetic {
     dgram_element_t elements[DGRAM_ELEMENTS];
     void (*reduce)(uint8_t action, uint8_t element, const uint8_t *operands, uint8_t *values,
                    size_t count);
+    uint8_t sum; /* the action that adds */
 } dgram_arithmetic_t;
 
 /* The actions that need no arithmetic, and what DGRAM_ELEMENT_BYTE must be. */
@@ -37,6 +38,24 @@ typedef struct dgram_arithmetic {
     {                                                                           \
         .actions = DGRAM_PLAIN_ACTIONS, .bytes = 1, .extent = 1, .alignment = 1 \
     }
+
+/* What dgram_words_apply() would do for such entries, if anything. */
+static inline dgram_word_action_t dgram_word_action_of(const dgram_arithmetic_t *arithmetic,
+                                                       dgram_entry_t entry)
+{
+    const dgram_element_t *element = &arithmetic->elements[entry.element];
+    if (entry.action == arithmetic->sum && entry.count == 1) {
+        return (dgram_word_action_t)element->word_sum;
+    }
+    if (entry.action != DGRAM_ACTION_REPLACE || element->gap_bytes > 0) {
+        return DGRAM_WORD_NONE;
+    }
+    size_t bytes = (size_t)entry.count * element->bytes;
+    if (bytes == sizeof(uint64_t)) {
+        return DGRAM_WORD_REPLACE_64;
+    }
+    return bytes == sizeof(uint32_t) ? DGRAM_WORD_REPLACE_32 : DGRAM_WORD_NONE;
+}
 
 typedef struct dgram_applied {
     enum {

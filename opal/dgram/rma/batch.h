@@ -17,7 +17,10 @@
 /* The limit on a batch's entries, and on what they fetch. */
 #define DGRAM_BATCH_BYTES (64 * DGRAM_KIB - 64)
 
-/* An origin stops here too, so that the target works on one batch while the next is written. */
+/*
+ * An origin stops here too, so that the target works on one batch while the next is written.
+ * Repeated words are not counted, since they take the target less time than a send would.
+ */
 #define DGRAM_BATCH_ENTRIES 2048
 
 #define DGRAM_ENTRY_HEAD_BYTES 12
@@ -26,6 +29,16 @@
 /* A short head has this bit. The rest, less the bias, is how far the address has moved. */
 #define DGRAM_SHORT_HEAD (UINT32_C(1) << 31)
 #define DGRAM_STEP_BIAS (UINT32_C(1) << 30)
+
+static inline uint64_t dgram_number_at(const uint8_t *bytes, size_t width)
+{
+    return dgram_read(&(dgram_reader_t){.next = bytes, .left = width}, width);
+}
+
+static inline uint64_t dgram_address_after(uint64_t last_address, uint64_t short_head)
+{
+    return last_address + short_head - DGRAM_SHORT_HEAD - DGRAM_STEP_BIAS;
+}
 
 /* These numbers travel. */
 enum {
@@ -98,7 +111,8 @@ static inline bool dgram_batch_may_take(const dgram_batch_t *batch, dgram_demand
 }
 
 /* Whether it may, and has the memory already. */
-static inline bool dgram_batch_has_room(const dgram_batch_t *batch, dgram_demand_t demand)
+static inline __attribute__((always_inline)) bool dgram_batch_has_room(const dgram_batch_t *batch,
+                                                                       dgram_demand_t demand)
 {
     size_t entry_bytes = DGRAM_ENTRY_HEAD_BYTES + demand.operand_bytes;
     size_t result_bytes = demand.results * sizeof(dgram_result_t);
@@ -111,22 +125,42 @@ static inline bool dgram_batch_has_room(const dgram_batch_t *batch, dgram_demand
 bool dgram_batch_grow(dgram_batch_t *batch, dgram_pool_t *pool, dgram_demand_t demand);
 void dgram_batch_free(dgram_batch_t *batch, dgram_pool_t *pool);
 
+/* Returns where the entry starts. */
+static inline uint8_t *dgram_batch_extend(dgram_batch_t *batch, uint64_t address, size_t bytes)
+{
+    uint8_t *head = batch->entries.start + batch->entries.bytes;
+    batch->entries.bytes += bytes;
+    batch->last_address = address;
+    return head;
+}
+
+/* As dgram_batch_add(), uncounted, with the last entry's form. NULL if the address is too far. */
+static inline uint8_t *dgram_batch_repeat(dgram_batch_t *batch, uint64_t address,
+                                          size_t operand_bytes)
+{
+    uint64_t step = address - batch->last_address + DGRAM_STEP_BIAS;
+    if (step >= DGRAM_SHORT_HEAD) {
+        return NULL;
+    }
+    uint8_t *head = dgram_batch_extend(batch, address, DGRAM_SHORT_HEAD_BYTES + operand_bytes);
+    return dgram_write(head, DGRAM_SHORT_HEAD | step, 4);
+}
+
 /* There must be room. Returns where the caller is to write the operands. */
 static inline uint8_t *dgram_batch_add(dgram_batch_t *batch, dgram_entry_t entry,
                                        size_t operand_bytes)
 {
-    uint8_t *head = batch->entries.start + batch->entries.bytes;
     uint32_t form = (uint32_t)entry.action << 24 | (uint32_t)entry.element << 16 | entry.count;
-    uint64_t step = entry.address - batch->last_address + DGRAM_STEP_BIAS;
-    bool is_short = batch->last_form == (form | DGRAM_SHORT_HEAD) && step < DGRAM_SHORT_HEAD;
-    batch->last_form = form | DGRAM_SHORT_HEAD;
-    batch->last_address = entry.address;
+    uint8_t *operands = batch->last_form == (form | DGRAM_SHORT_HEAD)
+                            ? dgram_batch_repeat(batch, entry.address, operand_bytes)
+                            : NULL;
     batch->entry_count++;
-    if (is_short) {
-        batch->entries.bytes += DGRAM_SHORT_HEAD_BYTES + operand_bytes;
-        return dgram_write(head, DGRAM_SHORT_HEAD | step, 4);
+    if (operands != NULL) {
+        return operands;
     }
-    batch->entries.bytes += DGRAM_ENTRY_HEAD_BYTES + operand_bytes;
+    batch->last_form = form | DGRAM_SHORT_HEAD;
+    uint8_t *head =
+        dgram_batch_extend(batch, entry.address, DGRAM_ENTRY_HEAD_BYTES + operand_bytes);
     return dgram_write(dgram_write(head, form, 4), entry.address, 8);
 }
 
@@ -144,7 +178,7 @@ void dgram_batch_deliver(const dgram_batch_t *batch, const uint8_t *fetched);
 /* As memcpy(), but a word is one load and one store, with no call. */
 static inline void dgram_copy(uint8_t *to, const uint8_t *from, size_t bytes)
 {
-    if (bytes == sizeof(uint64_t)) {
+    if (__builtin_expect(bytes == sizeof(uint64_t), true)) {
         memcpy(to, from, sizeof(uint64_t));
     } else if (bytes == sizeof(uint32_t)) {
         memcpy(to, from, sizeof(uint32_t));

@@ -4,7 +4,7 @@
 
 #include "ompi/mca/osc/dgram/osc_dgram_arithmetic.h"
 #include "ompi/mca/osc/dgram/osc_dgram_cut.h"
-#include "ompi/mca/osc/dgram/osc_dgram_queue.h"
+#include "ompi/mca/osc/dgram/osc_dgram_repeat.h"
 #include "ompi/mca/osc/dgram/osc_dgram_request.h"
 
 /* Each of MPI's calls gets a copy of the common path, less the cases that it cannot meet. */
@@ -23,29 +23,19 @@ static int admit(osc_dgram_window_t *window, int rank)
     return status;
 }
 
-/*
- * Turns the displacement in `remote` into an address. Its data lie in `span` bytes from `first`
- * on. Only its owner knows what a dynamic window holds.
- */
+/* Turns the displacement in `remote` into an address. Its data lie in `span` bytes from `first`. */
 INLINED int locate(osc_dgram_window_t *window, int rank, osc_dgram_buffer_t *remote,
                    ptrdiff_t first, size_t span)
 {
-    const osc_dgram_part_t *part = &window->targets[rank].part;
-    int status = OPAL_LIKELY(window->targets[rank].admitted_in == window->epoch)
-                     ? OMPI_SUCCESS
-                     : admit(window, rank);
-    if (status != OMPI_SUCCESS || window->dynamic || span == 0) {
+    const osc_dgram_target_t *target = &window->targets[rank];
+    int status =
+        OPAL_LIKELY(target->admitted_in == window->epoch) ? OMPI_SUCCESS : admit(window, rank);
+    if (status != OMPI_SUCCESS || span == 0) {
         return status;
     }
-    uint64_t offset = 0;
-    uint64_t start = 0;
-    if (__builtin_mul_overflow(remote->address, part->unit, &offset) ||
-        __builtin_add_overflow(offset, first, &start) || start > part->bytes ||
-        span > part->bytes - start) {
-        return MPI_ERR_RMA_RANGE;
-    }
-    remote->address = part->base + offset;
-    return OMPI_SUCCESS;
+    return osc_dgram_window_locate(window, &target->part, &remote->address, first, span)
+               ? OMPI_SUCCESS
+               : MPI_ERR_RMA_RANGE;
 }
 
 /* As opal_datatype_span(), which is wrong for a negative extent. SIZE_MAX if it overflows. */
@@ -100,9 +90,12 @@ INLINED int start_small(ompi_win_t *win, int rank, osc_dgram_access_t access, si
     size_t count = access.element == DGRAM_ELEMENT_BYTE ? bytes : (size_t)access.remote.count;
     dgram_entry_t entry = {access.remote.address, (uint16_t)count, access.element,
                            access.action | (fetches ? DGRAM_ACTION_FETCH : 0)};
+    const uint32_t last_form = batch->last_form;
     uint8_t *operands = dgram_batch_add(batch, entry, demand.operand_bytes);
     if (fetches) {
         dgram_batch_expect(batch, (dgram_result_t){(uint8_t *)access.result.address, bytes});
+    } else if (batch->last_form == last_form) {
+        osc_dgram_repeat_note(window->targets[rank].open_batch, &access, entry, bytes);
     }
     if (changes) {
         dgram_copy(operands, (const uint8_t *)access.operands.address, bytes);
@@ -113,11 +106,6 @@ INLINED int start_small(ompi_win_t *win, int rank, osc_dgram_access_t access, si
     osc_dgram_queue_end_access(&window->targets[rank]);
     osc_dgram_leave();
     return OMPI_SUCCESS;
-}
-
-INLINED bool is_alike(osc_dgram_buffer_t local, osc_dgram_buffer_t remote)
-{
-    return local.type == remote.type && local.count == remote.count;
 }
 
 /* The size of an array of a predefined type with no gaps, or else 0. */
@@ -132,22 +120,23 @@ INLINED size_t plain_bytes(osc_dgram_buffer_t buffer)
 INLINED int start(ompi_win_t *win, int rank, osc_dgram_access_t access)
 {
     size_t bytes = plain_bytes(access.remote);
-    bool small = bytes > 0 && bytes <= OSC_DGRAM_SMALL_BYTES &&
-                 (access.action == DGRAM_ACTION_NONE ? access.result.count > 0
-                                                     : is_alike(access.operands, access.remote)) &&
-                 (access.result.count == 0 || is_alike(access.result, access.remote));
+    bool small =
+        bytes > 0 && bytes <= OSC_DGRAM_SMALL_BYTES &&
+        (access.action == DGRAM_ACTION_NONE ? access.result.count > 0
+                                            : osc_dgram_is_alike(access.operands, access.remote)) &&
+        (access.result.count == 0 || osc_dgram_is_alike(access.result, access.remote));
     if (OPAL_LIKELY(small)) {
         return start_small(win, rank, access, bytes, NULL);
     }
     /* Passing on a copy lets the compiler keep the original in registers. */
     return start_general(win, rank,
                          &(osc_dgram_access_t){access.operands, access.result, access.remote,
-                                               access.action, access.element, access.atomic});
+                                               access.op, access.action, access.element});
 }
 
 INLINED int start_atomic(ompi_win_t *win, int rank, const ompi_op_t *op, osc_dgram_access_t access)
 {
-    access.atomic = true;
+    access.op = op;
     access.action = osc_dgram_action_of(op);
     access.element = osc_dgram_element_of(access.remote.type);
     if (access.action == DGRAM_ACTION_NONE) {
@@ -160,10 +149,10 @@ INLINED int start_atomic(ompi_win_t *win, int rank, const ompi_op_t *op, osc_dgr
 static int put(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
                ptrdiff_t displacement, int count, ompi_datatype_t *type, ompi_win_t *win)
 {
-    return start(win, rank,
-                 (osc_dgram_access_t){.operands = {(uintptr_t)origin, origin_count, origin_type},
-                                      .remote = {(uintptr_t)displacement, count, type},
-                                      .action = DGRAM_ACTION_REPLACE});
+    const osc_dgram_access_t access = {.operands = {(uintptr_t)origin, origin_count, origin_type},
+                                       .remote = {(uintptr_t)displacement, count, type},
+                                       .action = DGRAM_ACTION_REPLACE};
+    return osc_dgram_repeat(win, rank, NULL, access) ? OMPI_SUCCESS : start(win, rank, access);
 }
 
 static int get(void *result, int result_count, ompi_datatype_t *result_type, int rank,
@@ -178,10 +167,10 @@ static int accumulate(const void *origin, int origin_count, ompi_datatype_t *ori
                       ptrdiff_t displacement, int count, ompi_datatype_t *type, ompi_op_t *op,
                       ompi_win_t *win)
 {
-    return start_atomic(
-        win, rank, op,
-        (osc_dgram_access_t){.operands = {(uintptr_t)origin, origin_count, origin_type},
-                             .remote = {(uintptr_t)displacement, count, type}});
+    const osc_dgram_access_t access = {.operands = {(uintptr_t)origin, origin_count, origin_type},
+                                       .remote = {(uintptr_t)displacement, count, type}};
+    return osc_dgram_repeat(win, rank, op, access) ? OMPI_SUCCESS
+                                                   : start_atomic(win, rank, op, access);
 }
 
 INLINED int get_accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type,

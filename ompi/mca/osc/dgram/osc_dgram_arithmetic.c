@@ -47,6 +47,23 @@ static uint32_t actions_on(uint8_t element)
     return actions;
 }
 
+static dgram_word_action_t word_sum_of(uint8_t element)
+{
+    const ompi_datatype_t *type = basics[element].type;
+    bool wide = type->super.size == sizeof(uint64_t);
+    if (!wide && type->super.size != sizeof(uint32_t)) {
+        return DGRAM_WORD_NONE;
+    }
+    switch (type->super.flags & OMPI_DATATYPE_FLAG_DATA_TYPE) {
+    case OMPI_DATATYPE_FLAG_DATA_INT:
+        return wide ? DGRAM_WORD_ADD_64 : DGRAM_WORD_ADD_32;
+    case OMPI_DATATYPE_FLAG_DATA_FLOAT:
+        return wide ? DGRAM_WORD_ADD_DOUBLE : DGRAM_WORD_ADD_FLOAT;
+    default:
+        return DGRAM_WORD_NONE;
+    }
+}
+
 /* Only a pair of a value and an int can have a gap. A C object is aligned to its extent at most. */
 static dgram_element_t describe(uint8_t element)
 {
@@ -59,12 +76,14 @@ static dgram_element_t describe(uint8_t element)
                              .gap_bytes = (uint8_t)gap,
                              .extent = (uint8_t)extent,
                              .alignment =
-                                 (uint8_t)dgram_min(extent & -extent, _Alignof(max_align_t))};
+                                 (uint8_t)dgram_min(extent & -extent, _Alignof(max_align_t)),
+                             .word_sum = (uint8_t)word_sum_of(element)};
 }
 
 static void fill_in(void)
 {
     osc_dgram_arithmetic.elements[DGRAM_ELEMENT_BYTE] = (dgram_element_t)DGRAM_BYTE;
+    osc_dgram_arithmetic.sum = osc_dgram_action_of(MPI_SUM);
     for (uint8_t id = 0; id < OMPI_DATATYPE_MPI_MAX_PREDEFINED; id++) {
         ompi_datatype_t *type = (ompi_datatype_t *)ompi_datatype_basicDatatypes[id];
         if (type != NULL && type->super.size > 0 &&

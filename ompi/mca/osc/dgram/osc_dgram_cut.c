@@ -92,7 +92,7 @@ static bool cut(walk_t *walk, uint8_t action, size_t left)
     osc_dgram_cursor_t *local = walk->fetches ? &walk->result : &walk->operands;
     while (left > 0) {
         size_t run = dgram_min(left, dgram_min(local->run.bytes, walk->remote.run.bytes));
-        size_t done = !walk->access->atomic && run > OSC_DGRAM_SMALL_BYTES
+        size_t done = walk->access->op == NULL && run > OSC_DGRAM_SMALL_BYTES
                           ? transfer(walk, local, run)
                           : add_entry(walk, action, left);
         if (done == 0) {

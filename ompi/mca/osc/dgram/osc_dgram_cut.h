@@ -15,10 +15,15 @@ typedef struct osc_dgram_access {
     osc_dgram_buffer_t operands;
     osc_dgram_buffer_t result;
     osc_dgram_buffer_t remote;
+    const struct ompi_op_t *op; /* NULL for a put or a get */
     uint8_t action;
     uint8_t element;
-    bool atomic; /* false for a put or a get */
 } osc_dgram_access_t;
+
+static inline bool osc_dgram_is_alike(osc_dgram_buffer_t local, osc_dgram_buffer_t remote)
+{
+    return local.type == remote.type && local.count == remote.count;
+}
 
 /* Needs the lock, and may drop it meanwhile. Returns an MPI error code. */
 int osc_dgram_cut(osc_dgram_window_t *window, osc_dgram_target_t *target,

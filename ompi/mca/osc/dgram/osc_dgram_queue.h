@@ -19,8 +19,19 @@ typedef struct osc_dgram_place {
     void (*reached)(struct osc_dgram_place *place); /* runs with the lock; NULL for a job */
 } osc_dgram_place_t;
 
+/* What a small put or accumulate was turned into. See osc_dgram_repeat.h. */
+typedef struct osc_dgram_precedent {
+    const struct ompi_op_t *op; /* NULL for a put */
+    const struct ompi_datatype_t *type;
+    int count;
+    uint32_t form;
+    size_t bytes;
+    bool counted; /* towards DGRAM_BATCH_ENTRIES */
+} osc_dgram_precedent_t;
+
 typedef struct osc_dgram_job {
     dgram_batch_t batch;
+    osc_dgram_precedent_t precedent;
     dgram_operation_t operation;
     osc_dgram_window_t *window;
     osc_dgram_target_t *target;

@@ -48,6 +48,28 @@ extern opal_mutex_t osc_dgram_lock;
 
 extern osc_dgram_window_t *osc_dgram_last_window;
 
+/*
+ * Turns a displacement into an address. False unless the part holds `span` bytes from `first` past
+ * it. Only its owner knows what a dynamic window holds.
+ */
+static inline bool osc_dgram_window_locate(const osc_dgram_window_t *window,
+                                           const osc_dgram_part_t *part, uintptr_t *address,
+                                           ptrdiff_t first, size_t span)
+{
+    uint64_t offset = 0;
+    uint64_t start = 0;
+    if (OPAL_UNLIKELY(window->dynamic)) {
+        return true;
+    }
+    if (__builtin_mul_overflow(*address, part->unit, &offset) ||
+        __builtin_add_overflow(offset, first, &start) || start > part->bytes ||
+        span > part->bytes - start) {
+        return false;
+    }
+    *address = part->base + offset;
+    return true;
+}
+
 /* These three need the lock. Adding returns false for want of memory. */
 bool osc_dgram_window_add(osc_dgram_window_t *window);
 void osc_dgram_window_remove(const osc_dgram_window_t *window);
