@@ -121,6 +121,16 @@ static void leave_port(sim_packet_t *packet, dgram_time_t time)
     schedule(packet, reaches_host, time + sim_network.delay);
 }
 
+bool sim_port_enqueue(sim_card_t *card, size_t length)
+{
+    dgram_time_t queue = dgram_excess(card->port_busy_until, sim_now());
+    if (queue * card->megabits / (8 * DGRAM_US) + length > card->buffer_bytes) {
+        return false;
+    }
+    card->port_busy_until = sim_now() + queue + time_on_wire(card, length);
+    return true;
+}
+
 static void reaches_switch(sim_event_t *event)
 {
     sim_packet_t *packet = packet_of(event);
@@ -130,13 +140,11 @@ static void reaches_switch(sim_event_t *event)
         drop(packet, "lost");
         return;
     }
-    dgram_time_t queue = dgram_excess(card->port_busy_until, sim_now());
-    if (queue * card->megabits / (8 * DGRAM_US) + packet->length > card->buffer_bytes) {
+    if (!sim_port_enqueue(card, packet->length)) {
         sim_network.port_drops++;
         drop(packet, "port full");
         return;
     }
-    card->port_busy_until = sim_now() + queue + time_on_wire(card, packet->length);
     if (sim_chance(sim_network.duplicate_percent)) {
         size_t bytes = sizeof *packet + packet->length;
         leave_port(memcpy(sim_allocate(bytes), packet, bytes), card->port_busy_until + 1);

@@ -61,6 +61,9 @@ extern sim_network_t sim_network;
 dgram_address_t sim_address_of(sim_endpoint_t endpoint, bool observed);
 dgram_destination_t sim_destination_of(const dgram_address_t *address);
 
+/* Takes room in the port towards `card`. False if there is none. */
+bool sim_port_enqueue(sim_card_t *card, size_t length);
+
 /* Returns when the packet will have left its card. */
 dgram_time_t sim_network_send(sim_endpoint_t from, dgram_destination_t destination,
                               const uint8_t *bytes, size_t length);

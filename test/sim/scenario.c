@@ -46,6 +46,14 @@ void sim_settle(dgram_time_t limit)
     }
 }
 
+void sim_hosts_behind_port(unsigned count, uint32_t megabits, size_t buffer_bytes)
+{
+    sim_host_config_t config = sim_host_defaults();
+    sim_hosts_add(count, &config);
+    sim_host(0)->config.card[0].megabits = megabits;
+    sim_host(0)->config.card[0].buffer_bytes = buffer_bytes;
+}
+
 void sim_connect(unsigned first, unsigned second)
 {
     sim_flow_config_t flow = {

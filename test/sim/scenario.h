@@ -30,6 +30,9 @@ dgram_time_t sim_deliver(dgram_time_t limit);
 /* The same, and then checks that all falls silent, with every pool whole. */
 void sim_settle(dgram_time_t limit);
 
+/* Adds default hosts, and narrows the port towards the first. */
+void sim_hosts_behind_port(unsigned count, uint32_t megabits, size_t buffer_bytes);
+
 /* Sends one small message each way, so that the two have a path, and settles. */
 void sim_connect(unsigned first, unsigned second);
 

@@ -5,6 +5,6 @@
 int main(int argc, char **argv)
 {
     const sim_scenario_t *lists[] = {sim_silence_scenarios, sim_path_scenarios, sim_speed_scenarios,
-                                     NULL};
+                                     sim_sharing_scenarios, NULL};
     return sim_main(argc, argv, lists);
 }

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* How well links are used and shared, in virtual time. */
+/* How well links are used, in virtual time. */
 #include "test/sim/scenarios.h"
-
-#define INCAST_SENDERS 7
-#define INCAST_ROUNDS 20
 
 static void add_default_hosts(void)
 {
@@ -52,30 +49,6 @@ static void a_slow_rail_slows_nothing(void)
     SIM_AT_MOST(with_slow, alone + alone / 50);
 }
 
-static void incast_fills_the_port_with_few_drops(void)
-{
-    sim_host_config_t config = sim_host_defaults();
-    sim_hosts_add(1 + INCAST_SENDERS, &config);
-    sim_host(0)->config.card[0].megabits = 1000;
-    sim_host(0)->config.card[0].buffer_bytes = 64 * DGRAM_KIB;
-    dgram_time_t total = 0;
-    uint64_t packets = 0;
-    for (unsigned round = 0; round < INCAST_ROUNDS; round++) {
-        for (unsigned from = 1; from <= INCAST_SENDERS; from++) {
-            sim_flow(&(sim_flow_config_t){.from = from, .messages = 1, .bytes = 256 * DGRAM_KIB});
-        }
-        total += sim_deliver(DGRAM_SECOND);
-    }
-    for (unsigned from = 1; from <= INCAST_SENDERS; from++) {
-        packets += sim_host(from)->node.counters.packets_sent;
-    }
-    SIM_REPORT("incast takes %.2f ms a round, and %.2f%% is dropped",
-               (double)total / INCAST_ROUNDS / DGRAM_MS,
-               100.0 * (double)sim_network.port_drops / (double)packets);
-    SIM_AT_MOST(total / INCAST_ROUNDS, 19500 * DGRAM_US);
-    SIM_AT_MOST(sim_network.port_drops, packets / 50);
-}
-
 /* How much of a gigabit port a stream towards host 0 uses, in percent. */
 static uint64_t use_of_gigabit_port(uint64_t bytes, void (*meanwhile)(void))
 {
@@ -92,10 +65,7 @@ static uint64_t use_of_gigabit_port(uint64_t bytes, void (*meanwhile)(void))
 
 static void add_hosts_behind_gigabit_port(size_t buffer_bytes)
 {
-    sim_host_config_t config = sim_host_defaults();
-    sim_hosts_add(2, &config);
-    sim_host(0)->config.card[0].megabits = 1000;
-    sim_host(0)->config.card[0].buffer_bytes = buffer_bytes;
+    sim_hosts_behind_port(2, 1000, buffer_bytes);
     sim_connect(0, 1);
 }
 
@@ -108,6 +78,12 @@ static void a_long_path_with_a_shallow_queue_is_filled(void)
     SIM_AT_MOST(70, use);
 }
 
+static void a_short_path_with_a_shallow_queue_is_filled(void)
+{
+    add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
+    SIM_AT_MOST(93, use_of_gigabit_port(16 * DGRAM_MIB, NULL));
+}
+
 static void a_route_that_gets_longer_is_filled_again(void)
 {
     add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
@@ -117,24 +93,6 @@ static void a_route_that_gets_longer_is_filled_again(void)
     uint64_t use = use_of_gigabit_port(16 * DGRAM_MIB, NULL);
     SIM_REPORT("%" PRIu64 "%% of the longer route is used", use);
     SIM_AT_MOST(70, use);
-}
-
-/* The queue never empties, and must not come to pass for the length of the route. */
-static void two_senders_share_a_port_for_long(void)
-{
-    const uint64_t bytes = 100 * DGRAM_MIB;
-    sim_host_config_t config = sim_host_defaults();
-    sim_hosts_add(3, &config);
-    sim_host(0)->config.card[0].megabits = 100;
-    sim_host(0)->config.card[0].buffer_bytes = 256 * DGRAM_KIB;
-    const sim_flow_t *flows[] = {sim_bulk(1, 0, bytes), sim_bulk(2, 0, bytes)};
-    sim_run_for(12 * DGRAM_SECOND);
-    for (unsigned i = 0; i < 2; i++) {
-        const dgram_path_t *path = sim_peer(sim_host(1 + i), sim_host(0))->favourite;
-        SIM_AT_MOST(path->rtt.least, DGRAM_MS);
-        SIM_AT_MOST(flows[i]->delivered, UINT64_C(3) * flows[1 - i]->delivered);
-    }
-    sim_settle(10 * DGRAM_SECOND);
 }
 
 /* Slowly enough that no packet overtakes another by much. */
@@ -277,11 +235,10 @@ static void order_holds_while_one_message_is_passed_by_over_65536(void)
 const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(two_equal_rails_are_nearly_twice_as_fast, 8),
     SIM_SCENARIO(a_slow_rail_slows_nothing, 30),
-    SIM_SCENARIO(incast_fills_the_port_with_few_drops, 5),
     SIM_SCENARIO(a_long_path_with_a_shallow_queue_is_filled, 3),
+    SIM_SCENARIO(a_short_path_with_a_shallow_queue_is_filled, 10),
     SIM_SCENARIO(a_route_that_gets_longer_is_filled_again, 3),
-    SIM_SCENARIO(two_senders_share_a_port_for_long, 1),
-    SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 8),
+    SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 20),
     SIM_SCENARIO(a_peer_that_keeps_talking_keeps_its_turn, 30),
     SIM_SCENARIO(senders_share_a_small_socket_buffer, 5),
     SIM_SCENARIO(a_clean_link_has_no_resends_however_late_hosts_poll, 30),

@@ -6,30 +6,31 @@
 #define WINDOW_MIN_BYTES 128
 #define WINDOW_MAX_BYTES (16 * DGRAM_MIB)
 
-/* Hosts add this much on their own, as when a train waits for the kernel to split the last. */
-#define QUEUEING_NOISE (200 * DGRAM_US)
-
 /* Room above the flight lets an exchange of large messages do without prompt ACKs. */
 #define HEADROOM 3
 
-#define SLOW_START_QUEUEING (2 * DGRAM_MS)
+/* Together these take about as much of a link as TCP does. */
+#define CUT_TO_PERCENT 70
+#define GROWTH_PERCENT_OF_PACKET 75
 
-#define CUT_TO_PERCENT 60
-#define LARGE_CUT_TO_PERCENT 70
+/* Slow start has doubled the window by the time that it hears of a loss. */
+#define SLOW_START_CUT_TO_PERCENT 50
+
 #define YIELD_TO_PERCENT 75
 #define YIELD_AT_PERCENT 50
-#define DEEP_QUEUE_FACTOR 8
-#define SHORT_ROUND_TRIP (100 * DGRAM_US)
 #define YIELDS_IN_VAIN 7
-#define COMPETING_SPELL (2 * DGRAM_SECOND)
+#define COMPETING_OVERFLOWS 32
 #define CROWDED_SPELL (100 * DGRAM_MS)
+#define CROWDED_REST_TO_PERCENT 60
 
 /*
- * Yielding risks mistaking jitter for a queue. It is worth that where overflows would be frequent,
- * as a small window's are, or where the queue is so long that filling it would starve other flows.
+ * Yielding risks mistaking jitter, or a steady neighbour, for our own queue. It is worth that only
+ * where overflows are frequent.
  */
-#define SMALL_WINDOW_BYTES (128 * DGRAM_KIB)
-#define LONG_QUEUE (3 * DGRAM_MS)
+#define SMALL_WINDOW_BYTES (96 * DGRAM_KIB)
+
+#define CATCH_UP_DIVISOR 4
+#define CATCH_UP_OVERFLOWS 8
 
 #define PACE_PERCENT 125
 #define BURSTS_PER_WINDOW 8
@@ -43,19 +44,13 @@
 
 void dgram_congestion_init(dgram_congestion_t *congestion)
 {
-    *congestion = (dgram_congestion_t){.window = INITIAL_WINDOW_BYTES, .slow_start = true};
+    *congestion = (dgram_congestion_t){
+        .window = INITIAL_WINDOW_BYTES, .catching_up = CATCH_UP_OVERFLOWS, .slow_start = true};
 }
 
-static bool is_queue(const dgram_rtt_t *rtt, dgram_time_t delay)
+static bool is_queued(const dgram_rtt_t *rtt)
 {
-    return delay > dgram_max(QUEUEING_NOISE, rtt->least / 2);
-}
-
-/* Only a queue that holds far more than the links do can be half emptied without idling them. */
-static bool queue_is_deep(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
-{
-    return congestion->overflow_delay >
-           DEEP_QUEUE_FACTOR * dgram_excess(rtt->least, SHORT_ROUND_TRIP);
+    return dgram_rtt_is_queue(rtt, dgram_rtt_queueing(rtt));
 }
 
 static void resize(dgram_congestion_t *congestion, uint64_t window)
@@ -69,6 +64,13 @@ static void cut(dgram_congestion_t *congestion, unsigned to_percent, dgram_time_
     congestion->cut_at = now;
 }
 
+static bool must_yield(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+{
+    return congestion->yielding && congestion->competing == 0 &&
+           congestion->window <= SMALL_WINDOW_BYTES && is_queued(rtt) &&
+           dgram_rtt_queueing(rtt) > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100;
+}
+
 static void yield(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, dgram_time_t now)
 {
     if (now - congestion->cut_at < rtt->latest) {
@@ -78,70 +80,109 @@ static void yield(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, dgram_
         congestion->window_before_yields = congestion->window;
     }
     cut(congestion, YIELD_TO_PERCENT, now);
+    congestion->cut_for_loss = false;
     if (congestion->yields == YIELDS_IN_VAIN) {
         congestion->window = congestion->window_before_yields;
-        congestion->competing_until = now + COMPETING_SPELL;
+        congestion->competing = COMPETING_OVERFLOWS;
+        congestion->catching_up = CATCH_UP_OVERFLOWS;
     }
 }
 
-static uint64_t growth(const dgram_congestion_t *congestion, bool queued, uint64_t bytes,
-                       uint64_t packet_bytes)
+static uint64_t growth(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint64_t bytes,
+                       uint64_t packet_bytes, dgram_time_t now)
 {
     if (congestion->slow_start) {
         return bytes;
     }
-    uint64_t per_round_trip = dgram_min(packet_bytes, congestion->window / 2);
+    if (congestion->catching_up > 0 && dgram_rtt_is_sluggish(rtt) &&
+        now - congestion->cut_at > rtt->latest) {
+        return bytes / CATCH_UP_DIVISOR;
+    }
+    uint64_t per_round_trip =
+        dgram_min(packet_bytes * GROWTH_PERCENT_OF_PACKET / 100, congestion->window / 2);
     uint64_t additive = per_round_trip * bytes / dgram_max(congestion->window, bytes);
-    return queued ? additive : additive + bytes / CLEAR_LINK_GROWTH_DIVISOR;
+    return is_queued(rtt) ? additive : additive + bytes / CLEAR_LINK_GROWTH_DIVISOR;
+}
+
+static void keep_to_share(dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+{
+    uint32_t ceiling = dgram_share_ceiling(&congestion->share, rtt);
+    if (congestion->window > ceiling) {
+        congestion->window = ceiling;
+        congestion->slow_start = false;
+        congestion->catching_up = CATCH_UP_OVERFLOWS;
+    }
 }
 
 void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
                             uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now)
 {
-    dgram_time_t queueing = dgram_rtt_queueing(rtt);
-    bool queued = is_queue(rtt, queueing);
+    if (dgram_share_is_sounding(&congestion->share)) {
+        return;
+    }
     /* A window that is not being filled has not been tested, and fills no queue. */
     bool filled = HEADROOM * (uint64_t)in_flight >= congestion->window;
-    if (filled && queued && queue_is_deep(congestion, rtt) && now >= congestion->competing_until &&
-        queueing > (uint64_t)congestion->overflow_delay * YIELD_AT_PERCENT / 100) {
+    if (filled && must_yield(congestion, rtt)) {
         yield(congestion, rtt, now);
         return;
     }
     congestion->yields = 0;
-    congestion->slow_start &=
-        dgram_rtt_lasting_queueing(rtt) < dgram_max(SLOW_START_QUEUEING, rtt->least);
     /* Small messages never fill one, and their losses would wear it down to a pause. */
     if (filled || congestion->window < HEADROOM * packet_bytes) {
-        resize(congestion, congestion->window + growth(congestion, queued, bytes, packet_bytes));
+        resize(congestion, congestion->window + growth(congestion, rtt, bytes, packet_bytes, now));
     }
+    keep_to_share(congestion, rtt);
+}
+
+static void note_overflow(dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+{
+    congestion->overflow_delay = (uint32_t)dgram_rtt_queueing(rtt);
+    /* A queue that holds far less than the links do cannot be half emptied without idling them. */
+    congestion->yielding =
+        congestion->window <= SMALL_WINDOW_BYTES && congestion->overflow_delay > rtt->least / 2;
+    congestion->competing = (uint8_t)dgram_excess(congestion->competing, 1);
+    congestion->catching_up = (uint8_t)dgram_excess(congestion->catching_up, 1);
+}
+
+static unsigned loss_cut_to_percent(const dgram_congestion_t *congestion)
+{
+    return congestion->cut_in_slow_start ? SLOW_START_CUT_TO_PERCENT : CUT_TO_PERCENT;
 }
 
 void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
                            const dgram_run_t *run, dgram_time_t now)
 {
-    uint32_t bytes = run->length;
-    congestion->slow_start = false;
     if (run->sent_at < congestion->cut_at) {
         return;
     }
-    dgram_time_t queueing = dgram_rtt_queueing(rtt);
-    bool queued = is_queue(rtt, queueing);
-    bool small = congestion->window <= SMALL_WINDOW_BYTES;
-    if (queued && (small || dgram_rtt_lasting_queueing(rtt) > LONG_QUEUE)) {
-        congestion->overflow_delay = (uint32_t)queueing;
+    uint64_t cost = RANDOM_LOSS_WEIGHT * (uint64_t)run->length;
+    if (is_queued(rtt)) {
+        note_overflow(congestion, rtt);
+    } else if (run->packets < OVERFLOW_PACKETS && cost < congestion->window / 2) {
+        resize(congestion, congestion->window - cost);
+        return;
     }
-    if (queued || run->packets >= OVERFLOW_PACKETS ||
-        RANDOM_LOSS_WEIGHT * (uint64_t)bytes >= congestion->window / 2) {
-        cut(congestion, small ? CUT_TO_PERCENT : LARGE_CUT_TO_PERCENT, now);
-    } else {
-        resize(congestion, congestion->window - RANDOM_LOSS_WEIGHT * bytes);
+    congestion->cut_for_loss = true;
+    congestion->cut_in_slow_start = congestion->slow_start;
+    congestion->slow_start = false;
+    cut(congestion, loss_cut_to_percent(congestion), now);
+}
+
+void dgram_congestion_undo_loss(dgram_congestion_t *congestion)
+{
+    if (congestion->cut_for_loss) {
+        resize(congestion, (uint64_t)congestion->window * 100 / loss_cut_to_percent(congestion));
+        congestion->slow_start = congestion->cut_in_slow_start;
+        congestion->cut_for_loss = false;
+        congestion->overflow_delay = 0;
+        congestion->yielding = false;
     }
 }
 
 /* Pacing delays a message, which is no use until some queue has overflowed. */
 static bool paced(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
 {
-    return congestion->cut_at != 0 && dgram_rtt_is_long(rtt);
+    return congestion->cut_at != 0 && (dgram_rtt_is_long(rtt) || dgram_rtt_is_sluggish(rtt));
 }
 
 uint64_t dgram_congestion_burst(const dgram_congestion_t *congestion, const dgram_rtt_t *rtt,
@@ -180,10 +221,11 @@ dgram_time_t dgram_congestion_pause(const dgram_congestion_t *congestion, const 
  */
 void dgram_congestion_rest(dgram_congestion_t *congestion, dgram_time_t now)
 {
-    congestion->competing_until = 0;
+    congestion->competing = 0;
     congestion->yields = 0;
+    dgram_share_rest(&congestion->share);
     if (congestion->window_before_yields != 0 && now - congestion->cut_at < CROWDED_SPELL) {
-        uint64_t share = (uint64_t)congestion->window_before_yields * CUT_TO_PERCENT / 100;
+        uint64_t share = (uint64_t)congestion->window_before_yields * CROWDED_REST_TO_PERCENT / 100;
         resize(congestion, dgram_min(congestion->window, share));
     }
 }

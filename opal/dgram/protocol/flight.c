@@ -114,13 +114,15 @@ static unsigned settle_run(dgram_flight_t *flight, dgram_pool_t *pool, dgram_run
     return range_count;
 }
 
-static void notice_reordering(dgram_flight_t *flight, const dgram_ack_t *ack)
+static void notice_reordering(dgram_flight_t *flight, const dgram_ack_t *ack,
+                              dgram_verdict_t *verdict)
 {
     for (unsigned i = 0; flight->watching_last_lost && i < ack->range_count; i++) {
         const dgram_range_t *range = &ack->range[i];
         if (flight->last_lost - range->first <= range->last - range->first) {
             flight->reordering = (uint8_t)dgram_min(flight->reordering + 1U, REORDERING_STEPS_MAX);
             flight->watching_last_lost = false;
+            verdict->lost_turned_up = true;
         }
     }
 }
@@ -135,7 +137,7 @@ void dgram_flight_acknowledge(dgram_flight_t *flight, dgram_pool_t *pool, const 
         }
     }
     assert(dgram_number_before(flight->largest_acked, flight->next_number));
-    notice_reordering(flight, ack);
+    notice_reordering(flight, ack, verdict);
     unsigned range_count = ack->range_count;
     DGRAM_LIST_FOREACH (link, &flight->runs) {
         range_count = settle_run(flight, pool, dgram_run_of(link), ack, range_count, verdict);

@@ -44,6 +44,7 @@ typedef struct dgram_verdict {
     uint32_t acked_bytes;
     uint16_t acked_packet_bytes; /* the largest */
     bool acked_stream_data;
+    bool lost_turned_up;         /* the packet last taken for lost was only late */
     dgram_time_t newest_sent_at; /* of the newest packet, if it is newly acknowledged; else 0 */
     dgram_list_t lost;           /* runs, which the caller now owns */
 } dgram_verdict_t;

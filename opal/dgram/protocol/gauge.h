@@ -6,6 +6,8 @@
 
 #include "opal/dgram/util/units.h"
 
+#include <stdbool.h>
+
 /* A smaller flight shows the round trip, not the rate. */
 #define DGRAM_GAUGE_FLIGHT_MIN_BYTES (8 * DGRAM_KIB)
 
@@ -17,17 +19,23 @@ typedef struct dgram_gauge {
     uint32_t bytes;
     uint32_t past_bytes; /* fading sums of the earlier samples */
     uint32_t past_busy_us;
-    dgram_time_t busy;
+    uint32_t busy;
+    uint32_t measured_at_ms;
     dgram_time_t counted_to; /* the owner sets it when the path turns busy */
-    dgram_time_t measured_at;
 } dgram_gauge_t;
+
+static inline bool dgram_gauge_is_stale(const dgram_gauge_t *gauge, dgram_time_t now)
+{
+    uint32_t age_ms = (uint32_t)(now / DGRAM_MS) - gauge->measured_at_ms;
+    return gauge->bytes_per_ms == 0 || age_ms * DGRAM_MS > DGRAM_GAUGE_LIFETIME;
+}
 
 static inline void dgram_gauge_acked(dgram_gauge_t *gauge, uint32_t bytes, uint32_t in_flight,
                                      dgram_time_t now)
 {
     if (in_flight >= DGRAM_GAUGE_FLIGHT_MIN_BYTES) {
         gauge->bytes += bytes;
-        gauge->busy += now - gauge->counted_to;
+        gauge->busy = (uint32_t)dgram_min(gauge->busy + (now - gauge->counted_to), UINT32_MAX);
     }
     gauge->counted_to = now;
     if (gauge->bytes < 256 * DGRAM_KIB && gauge->busy < 20 * DGRAM_MS) {
@@ -35,7 +43,7 @@ static inline void dgram_gauge_acked(dgram_gauge_t *gauge, uint32_t bytes, uint3
     }
     /* Sums are smoothed, not rates: ACKs that were read together make a sample of no time at all.
      */
-    uint64_t quarters_kept = now - gauge->measured_at < DGRAM_GAUGE_LIFETIME ? 3 : 0;
+    uint64_t quarters_kept = dgram_gauge_is_stale(gauge, now) ? 0 : 3;
     uint64_t all_bytes = gauge->past_bytes * quarters_kept / 4 + gauge->bytes;
     uint64_t all_us = gauge->past_busy_us * quarters_kept / 4 + gauge->busy / DGRAM_US + 1;
     *gauge = (dgram_gauge_t){.bytes_per_ms = (uint32_t)dgram_clamp(
@@ -43,7 +51,7 @@ static inline void dgram_gauge_acked(dgram_gauge_t *gauge, uint32_t bytes, uint3
                              .past_bytes = (uint32_t)all_bytes,
                              .past_busy_us = (uint32_t)dgram_min(all_us, UINT32_MAX),
                              .counted_to = now,
-                             .measured_at = now};
+                             .measured_at_ms = (uint32_t)(now / DGRAM_MS)};
 }
 
 #endif

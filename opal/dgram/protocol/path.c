@@ -59,8 +59,10 @@ size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t 
     uint64_t packet_cost = socket_cost(limits, payload, 1);
     uint64_t socket_room =
         dgram_excess(path->socket_bytes, socket_cost(limits, flight->bytes, flight->packets));
-    uint64_t room = dgram_min(dgram_excess(path->congestion.window, flight->bytes),
-                              socket_room / packet_cost * payload);
+    uint64_t window =
+        dgram_share_is_sounding(&path->congestion.share) ? 0 : path->congestion.window;
+    uint64_t room =
+        dgram_min(dgram_excess(window, flight->bytes), socket_room / packet_cost * payload);
     if (flight->packets == 0) {
         room = now >= dgram_path_paced_at(path) ? dgram_max(room, payload) : 0;
     }
@@ -75,7 +77,8 @@ size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t 
     if (room < dgram_min(flight->bytes / 4, limits->train_bytes - payload)) {
         return 0;
     }
-    return room - room % payload;
+    /* A window that left as one train would idle the link while it waited for its one ACK. */
+    return dgram_min(room / payload, window / 2 / payload + 1) * payload;
 }
 
 static bool window_needs_ack(const dgram_path_t *path, const dgram_channel_limits_t *limits)
@@ -102,7 +105,9 @@ uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *
     path->unprompted_packets =
         (uint32_t)dgram_min(path->unprompted_packets + packets, path->flight.packets);
     path->last_flags = now < path->alert_until ? DGRAM_FLAG_ACK_SOON : 0;
-    if (urgent || window_needs_ack(path, limits)) {
+    dgram_share_t *share = &path->congestion.share;
+    if (urgent || dgram_share_is_sounding(share) || window_needs_ack(path, limits)) {
+        dgram_share_prompted(share, &path->rtt, path->unprompted_bytes, path->flight.bytes);
         path->last_flags = DGRAM_FLAG_ACK_NOW;
         path->unprompted_bytes = 0;
         path->unprompted_packets = 0;

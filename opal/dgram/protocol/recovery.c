@@ -77,13 +77,16 @@ static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t 
     }
 }
 
-static void sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_time_t sent_at,
+/* False if the ACK does not tell it. */
+static bool sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_time_t sent_at,
                               dgram_time_t arrived_at)
 {
     dgram_time_t held = ack->delay_us * DGRAM_US;
-    if (sent_at != 0 && ack->delay_us != DGRAM_ACK_DELAY_UNKNOWN && arrived_at > sent_at + held) {
-        dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held, arrived_at);
+    if (sent_at == 0 || ack->delay_us == DGRAM_ACK_DELAY_UNKNOWN || arrived_at <= sent_at + held) {
+        return false;
     }
+    dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held, arrived_at);
+    return true;
 }
 
 static void path_answered(dgram_peer_t *peer, dgram_path_t *path, const dgram_ack_t *ack)
@@ -116,9 +119,12 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
     bool advanced = advance_streams(peer, ack);
     dgram_flight_acknowledge(&path->flight, &peer->node->send_pool, ack, &verdict);
     bool answered = path->flight.largest_acked != largest_before;
+    bool timed = answered && sample_round_trip(path, ack, verdict.newest_sent_at, arrived_at);
     if (answered) {
-        sample_round_trip(path, ack, verdict.newest_sent_at, arrived_at);
         path_answered(peer, path, ack);
+    }
+    if (verdict.lost_turned_up) {
+        dgram_congestion_undo_loss(&path->congestion);
     }
     if (verdict.acked_bytes > 0) {
         dgram_path_note_wait(path, now - dgram_min(peer->data_sent_at, now));
@@ -130,6 +136,9 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
     take_losses(peer, path, &verdict, now);
     if (advanced && !dgram_peer_has_data(peer)) {
         dgram_congestion_rest(&path->congestion, now);
+    } else if (answered && path->flight.packets == 0) {
+        dgram_share_drained(&path->congestion.share, &path->rtt, timed,
+                            path->congestion.overflow_delay);
     }
     /* Answered pings are no sign of life while the data behind them never arrives. */
     if (advanced || verdict.acked_stream_data || (answered && all_sent_data_acked(peer))) {

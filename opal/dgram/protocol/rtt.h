@@ -14,8 +14,14 @@
  */
 #define DGRAM_RTT_PAUSE_SECONDS 10
 
+/* On a longer round trip, a packet's growth in each takes too long to even out shares. */
+#define DGRAM_RTT_SLUGGISH DGRAM_MS
+
 /* It takes more than a few trains to fill such a path. */
 #define DGRAM_RTT_LONG (150 * DGRAM_US)
+
+/* Hosts add this much on their own, as when a train waits for the kernel to split the last. */
+#define DGRAM_RTT_NOISE (200 * DGRAM_US)
 
 typedef struct dgram_rtt {
     uint32_t least;
@@ -54,10 +60,26 @@ static inline dgram_time_t dgram_rtt_queueing(const dgram_rtt_t *rtt)
     return rtt->latest - rtt->least;
 }
 
-/* The same, but not raised by one late ACK. */
+/* The round trip now, but not raised by one late ACK. */
+static inline dgram_time_t dgram_rtt_lasting(const dgram_rtt_t *rtt)
+{
+    return dgram_min(rtt->latest, rtt->smoothed);
+}
+
 static inline dgram_time_t dgram_rtt_lasting_queueing(const dgram_rtt_t *rtt)
 {
-    return dgram_excess(dgram_min(rtt->latest, rtt->smoothed), rtt->least);
+    return dgram_excess(dgram_rtt_lasting(rtt), rtt->least);
+}
+
+static inline bool dgram_rtt_is_sluggish(const dgram_rtt_t *rtt)
+{
+    return dgram_rtt_lasting(rtt) > DGRAM_RTT_SLUGGISH;
+}
+
+/* Whether so much queueing is more than the path's own variation. */
+static inline bool dgram_rtt_is_queue(const dgram_rtt_t *rtt, dgram_time_t queueing)
+{
+    return queueing > dgram_max(DGRAM_RTT_NOISE, rtt->least / 3);
 }
 
 #endif

@@ -91,10 +91,8 @@ static dgram_choice_t choose_filler(const dgram_peer_t *peer, uint64_t backlog, 
     }
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_path_t *path = dgram_path_of(link);
-        bool stale =
-            path->gauge.bytes_per_ms == 0 || now - path->gauge.measured_at > DGRAM_GAUGE_LIFETIME;
-        if (choice.bytes == 0 && path->in_use && path != peer->favourite && stale &&
-            path->flight.bytes < BULK_BYTES) {
+        if (choice.bytes == 0 && path->in_use && path != peer->favourite &&
+            dgram_gauge_is_stale(&path->gauge, now) && path->flight.bytes < BULK_BYTES) {
             choice = offer(peer, path, TRAIN_BYTES, now);
             choice.filler = true;
         }
