@@ -175,6 +175,7 @@ def _width_jobs() -> list[Job]:
     styles += each("send-then-compute", "median", *spread)
     styles += each("strided", "median", KIB, 64 * KIB, 200 * KIB, 512 * KIB, 4 * MIB)
     basics = [latency(8), latency(64 * KIB), stream(16 * KIB), stream(MIB)]
+    far = basics + [latency(MIB)]
     lifetime = [Case(name, "lifetime", name, "ms") for name in ("init", "finalize")]
     hpcc = [
         Case("hpl", "hpcc", "HPL_Tflops", "Tflop/s"),
@@ -193,7 +194,8 @@ def _width_jobs() -> list[Job]:
         Job("width/threads", each("threads", "mean", 8, 64 * KIB), environment=yielding),
         Job("width/mtu-9000", basics, "--mtu 9000 --wire"),
         Job("width/small-buffer", basics, environment=capped),
-        Job("width/1ms", basics + [latency(MIB)], "--delay 1", seconds=0.3, environment=yielding),
+        Job("width/1ms", far, "--delay 1", seconds=0.3, environment=yielding),
+        Job("width/1ms-wire", far, "--delay 1 --wire", seconds=0.3, environment=yielding),
         Job("width/2-ranks", lifetime),
         Job("width/16-ranks", lifetime, ranks=16),
         Job("width/mpi4py", [Case("ring", "mpi4py", "hop", "us")], scenario="mpi4py"),
@@ -228,6 +230,15 @@ def _one_sided_jobs() -> list[Job]:
     ]
 
 
+# Linux takes the lab's port for a queue of the sender's own, and keeps a TCP flow short in it.
+# Beyond the delay line it is a switch's, which Reno and CUBIC fill.
+_SHARED_PORTS = {
+    "2ms": ("--wire", "1gbit", 256 * KIB),
+    "33ms": ("--wire", "250mbit", MIB),
+    "33ms-switch": ("--wire --delay 0", "250mbit", MIB),
+}
+
+
 def _cost_jobs() -> list[Job]:
     progress = [
         timed("burst-median", "unattended-burst", 8, "median", Within(1000)),
@@ -236,8 +247,14 @@ def _cost_jobs() -> list[Job]:
     ]
     memory = [Case("resident", "memory", "resident", "MiB", (Within(4, beyond="tcp"),))]
     memory += [Case("mapped", "memory", "mapped", "MiB", ())]
-    share = [timed("share", "beside-tcp", 256 * KIB, "share", Within(70, low=30))]
-    reno = {"TCP_CONGESTION": "reno"}
+
+    def beside(tcp: str, port: str) -> Job:
+        lab, rate, buffer = _SHARED_PORTS[port]
+        work = f"beside-tcp:{64 * KIB}"
+        case = Case(port, work, "share", "%", (Within(70, low=30),), work)
+        environment = {"NEIGHBOUR_CONGESTION": tcp, "PORT_RATE": rate, "PORT_BYTES": str(buffer)}
+        return Job(f"cost/beside-{tcp}", [case], lab, 2, "shaped", 1.5, peers=("dgram",),
+                   environment=environment)
 
     def resent(ranks: int, work: str) -> Job:
         case = Case(f"{ranks}-ranks", "counters", "resent", "%", (Within(1),), work)
@@ -246,11 +263,7 @@ def _cost_jobs() -> list[Job]:
     return [
         Job("cost/progress", progress, seconds=0.3),
         Job("cost/memory", memory),
-        Job("cost/beside-tcp", share, "--wire", 2, "shaped", 1),
-        Job("cost/beside-reno", share, "--wire", 2, "shaped", 1, peers=("dgram",), environment=reno),
-        Job("cost/deep-beside-tcp", share, "--wire", 2, "deeply_shaped", 2, peers=("dgram",)),
-        Job("cost/deep-beside-reno", share, "--wire", 2, "deeply_shaped", 2, peers=("dgram",),
-            environment=reno),
+        *(beside(tcp, port) for port in _SHARED_PORTS for tcp in ("bbr", "cubic", "reno")),
         resent(2, f"stream:{MIB}"),
         resent(16, f"alltoall:{32 * KIB}"),
     ]

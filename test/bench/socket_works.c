@@ -10,10 +10,13 @@
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <netinet/udp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -172,11 +175,18 @@ static void *run_tcp_flow(void *unused)
     return unused;
 }
 
+static void choose_congestion_control(const char *name)
+{
+    REQUIRE(name == NULL ||
+            setsockopt(link_fd, IPPROTO_TCP, TCP_CONGESTION, name, (socklen_t)strlen(name)) == 0);
+}
+
 static void open_tcp_flow(trial_t *trial)
 {
     (void)trial;
     struct sockaddr_in other = open_link(SOCK_STREAM);
     if (world_rank == 0) {
+        choose_congestion_control(getenv("NEIGHBOUR_CONGESTION"));
         REQUIRE(connect(link_fd, (struct sockaddr *)&other, sizeof(other)) == 0);
     } else {
         int listener = link_fd;
