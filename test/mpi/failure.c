@@ -18,7 +18,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define MAX_TRIALS 500
@@ -38,32 +37,6 @@ static const char *fault_command;
 static MPI_Datatype datatype;
 static int size_factor = 1;
 static _Thread_local int sends_before_hold = -1;
-
-static size_t buffer_bytes(const trial_t *trial)
-{
-    return (size_t)trial->count * (size_t)world_size * sizeof(int);
-}
-
-static int *map_buffer(const trial_t *trial)
-{
-    int *buffer =
-        mmap(NULL, buffer_bytes(trial), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(buffer != MAP_FAILED);
-    return buffer;
-}
-
-/* From here on, the job crashes if anything touches them. */
-static void seal_buffers(trial_t *trial)
-{
-    REQUIRE(mprotect(trial->in, buffer_bytes(trial), PROT_NONE) == 0);
-    REQUIRE(mprotect(trial->out, buffer_bytes(trial), PROT_NONE) == 0);
-}
-
-static void renew_buffers(trial_t *trial)
-{
-    trial->in = map_buffer(trial);
-    trial->out = map_buffer(trial);
-}
 
 void add_trial(trial_kind_t kind, trial_call_t *call, int variant, MPI_Comm comm, int count,
                const char *name_format, ...)
@@ -260,16 +233,6 @@ static void add_constructor_trials(void)
             add_trial(trial.kind, trial.call, trial.variant, trial.comm, 1, "%s", trial.name);
         }
     }
-}
-
-/* It has no gaps, so buffers look as they do with MPI_INT, but it travels in another order. */
-static MPI_Datatype make_shuffled_type(void)
-{
-    static const int places[] = {0, 2, 1, 3};
-    MPI_Datatype type;
-    MPI_Type_create_indexed_block(COUNT_OF(places), 1, places, MPI_INT, &type);
-    MPI_Type_commit(&type);
-    return type;
 }
 
 static void add_trials(const char *suite)

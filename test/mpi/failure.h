@@ -88,6 +88,9 @@ void check_pending_requests(void);
 MPI_Comm duplicate(MPI_Comm comm);
 int ints_in(MPI_Datatype type);
 
+/* It has no gaps, so buffers look as they do with MPI_INT, but it travels in another order. */
+MPI_Datatype make_shuffled_type(void);
+
 /* The lower and the upper half of the ranks, as a group each and as an intercommunicator. */
 MPI_Comm make_half(MPI_Comm world);
 int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined);
@@ -95,6 +98,10 @@ int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined);
 /* What `from` gives `to`, at `index`, in this round: always a positive multiple of VALUE_UNIT. */
 #define VALUE_UNIT 1009
 int value_of(const trial_t *trial, int from, int to, int index);
+
+/* Once a trial's buffers are sealed, the job crashes if anything touches them. */
+void renew_buffers(trial_t *trial);
+void seal_buffers(trial_t *trial);
 
 /* Fills `in` with a block for each of `blocks` receivers, and spoils `out`. */
 void fill_buffers(trial_t *trial, int blocks);
@@ -104,5 +111,9 @@ void check_block(const trial_t *trial, const int *block, int from, int to);
 void require_loss(const char *call, int code);
 
 double peer_timeout(void);
+
+/* A flag is a file, by which ranks take turns with no MPI call. */
+void raise_flag(const char *name);
+void await_flag(const char *name);
 
 #endif

@@ -105,17 +105,9 @@ static void write_pid_file(void)
     REQUIRE(file != NULL && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
 }
 
-/* With no MPI call. */
-static void await_file(const char *name)
-{
-    while (access(name, F_OK) != 0) {
-        sleep_seconds(0.01);
-    }
-}
-
 static void await_witness(void)
 {
-    await_file("pid.0");
+    await_flag("pid.0");
 }
 
 /* Ranks 0 and 1 swap checked messages until the file "stop" appears, or they get an error. */
@@ -158,6 +150,21 @@ static void unheeded_send(void)
         MPI_Send(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD);
     }
     MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+}
+
+/* The same, but the witness then finalizes. */
+static void last_words(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == VICTIM) {
+        raise_flag("through");
+        await_flag("cut");
+        return;
+    }
+    await_flag("through");
+    lab("cut");
+    raise_flag("cut");
+    MPI_Send(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD);
 }
 
 /* The witness sends nothing, so no data of its own can go unacknowledged. */
@@ -270,7 +277,7 @@ static void root_walks_away(void)
     if (world_rank != 1) {
         require_loss("Gatherv", code);
         write_pid_file();
-        await_file("pid.2");
+        await_flag("pid.2");
     }
 }
 
@@ -432,6 +439,7 @@ int main(int argc, char **argv)
         {"tolerant_library", tolerant_library},
         {"exchange", exchange},
         {"unheeded_send", unheeded_send},
+        {"last_words", last_words},
         {"only_receive", only_receive},
         {"only_receive_any", only_receive_any},
         {"only_probe", only_probe},

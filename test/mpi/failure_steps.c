@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define REGULARS 3
 #define MEMBERS (REGULARS + 1)
@@ -37,12 +36,9 @@ static void await_turn(int victim)
     char name[32];
     snprintf(name, sizeof(name), "turn.%d", victim);
     if (job_rank == 0) {
-        FILE *file = fopen(name, "w");
-        REQUIRE(file != NULL && fclose(file) == 0);
+        raise_flag(name);
     }
-    while (access(name, F_OK) != 0) {
-        sleep_seconds(0.02);
-    }
+    await_flag(name);
 }
 
 /* The four stand for the whole world during their trial. */

@@ -2,8 +2,11 @@
 
 #include "test/mpi/failure.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define VALUE_KINDS 997
 
@@ -19,6 +22,15 @@ int ints_in(MPI_Datatype type)
     int bytes;
     MPI_Type_size(type, &bytes);
     return bytes / (int)sizeof(int);
+}
+
+MPI_Datatype make_shuffled_type(void)
+{
+    static const int places[] = {0, 2, 1, 3};
+    MPI_Datatype type;
+    MPI_Type_create_indexed_block(COUNT_OF(places), 1, places, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    return type;
 }
 
 MPI_Comm make_half(MPI_Comm world)
@@ -37,6 +49,31 @@ int join_halves(MPI_Comm half, MPI_Comm bridge, MPI_Comm *joined)
 int value_of(const trial_t *trial, int from, int to, int index)
 {
     return VALUE_UNIT * (1 + (from * 131 + to * 17 + index + trial->round * 7) % VALUE_KINDS);
+}
+
+static size_t buffer_bytes(const trial_t *trial)
+{
+    return (size_t)trial->count * (size_t)world_size * sizeof(int);
+}
+
+static int *map_buffer(const trial_t *trial)
+{
+    int *buffer =
+        mmap(NULL, buffer_bytes(trial), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(buffer != MAP_FAILED);
+    return buffer;
+}
+
+void seal_buffers(trial_t *trial)
+{
+    REQUIRE(mprotect(trial->in, buffer_bytes(trial), PROT_NONE) == 0);
+    REQUIRE(mprotect(trial->out, buffer_bytes(trial), PROT_NONE) == 0);
+}
+
+void renew_buffers(trial_t *trial)
+{
+    trial->in = map_buffer(trial);
+    trial->out = map_buffer(trial);
 }
 
 void fill_buffers(trial_t *trial, int blocks)
@@ -75,4 +112,17 @@ double peer_timeout(void)
     const char *seconds = getenv("OMPI_MCA_btl_dgram_peer_timeout");
     REQUIRE(seconds != NULL);
     return strtod(seconds, NULL);
+}
+
+void raise_flag(const char *name)
+{
+    FILE *file = fopen(name, "w");
+    REQUIRE(file != NULL && fclose(file) == 0);
+}
+
+void await_flag(const char *name)
+{
+    while (access(name, F_OK) != 0) {
+        sleep_seconds(0.01);
+    }
 }

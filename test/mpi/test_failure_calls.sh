@@ -18,9 +18,9 @@ beside_shared_memory() {
     OMPI_MCA_coll_han_priority=35 survives "$@"
 }
 
-at_default_sizes() {
+with_default_sizes() {
     unset OMPI_MCA_btl_dgram_eager_limit OMPI_MCA_btl_dgram_max_send_size
-    survives "$@"
+    "$@"
 }
 
 cq_error=$(fake_command rank=3 send_errors=forever receive_errors=forever)
@@ -34,10 +34,14 @@ for mode in single threads; do
     check "every call fails on a lasting completion error, $mode" --hosts 4 -- \
         with_fake survives 4 $mode calls "$cq_error"
 done
+for mode in single threads; do
+    check "collectives fail in time while a live partner computes, $mode" --hosts 3 -- \
+        with_default_sizes job -n 3 failure_detach $mode
+done
 check "every call fails with a derived datatype" --hosts 4 -- \
     survives 4 threads derived 'lab cut between=h1,h4'
 check "every call fails at the default fragment sizes" --hosts 4 -- \
-    at_default_sizes 4 threads large 'lab cut host=h4'
+    with_default_sizes survives 4 threads large 'lab cut host=h4'
 check "every call fails beside shared memory" --hosts 3 -- \
     beside_shared_memory 6 single calls 'lab cut host=h3'
 

@@ -28,6 +28,16 @@ finalize_repeatedly() {
     (($(lab dropped) > 100))
 }
 
+# The sender's message is small, so its send completes although the network is cut.
+gives_up_aloud() {
+    job -n 2 --mca async_mpi_finalize 1 --mca btl_dgram_peer_timeout 0.5 failure_cases last_words
+    expect_output 'dgram lost contact with another rank as this one finalized'
+    expect_output 'This rank: +rank 0 on h1'
+    expect_output 'Peer: +rank 1 on h2'
+    expect_output 'Cause: +timeout: it was silent for 0.5 s'
+}
+
+check "finalize names the peer whose data it gives up" -- gives_up_aloud
 check "200 jobs finalize at 20% loss" --loss 20 -- finalize_repeatedly
 check "a wildcard receive outlives a rank that has finalized" --hosts 3 -- \
     job -n 3 --mca async_mpi_finalize 1 hardship last_worker

@@ -152,6 +152,30 @@ CASE(a_borrowed_body_is_returned_only_once_it_is_acknowledged)
     dgram_list_remove(&send.link);
 }
 
+CASE(a_borrowed_body_that_was_copied_midway_is_not_read_again)
+{
+    static uint8_t body[BORROWED_BYTES];
+    dgram_send_t send;
+    dgram_list_t finished;
+    dgram_list_init(&finished);
+    memcpy(body, rig_pattern(), sizeof body);
+    dgram_peer_send(rig_sender->peer, DGRAM_STREAM_MESSAGES,
+                    &(dgram_outgoing_t){.body = body, .body_bytes = sizeof body}, &send);
+    rig_queue(rig_sender, 100, NULL);
+    rig_output(rig_sender);
+    (void)rig_take(rig_sender, 0); /* so that a resend needs the body too */
+
+    assert_true(dgram_outbound_copy_borrowed(&rig_sender->peer->messages.outbound,
+                                             &rig_sender->node.send_pool, &finished));
+    assert_ptr_equal(finished.next, &send.link);
+    assert_false(send.dropped);
+    memset(body, 0, sizeof body);
+    rig_run(DGRAM_SECOND);
+    size_t intact = rig_consume(rig_receiver);
+    rig_run(DGRAM_SECOND);
+    assert_int_equal(intact + rig_consume(rig_receiver), 2);
+}
+
 static void soil(dgram_pool_t *pool)
 {
     enum {
@@ -305,6 +329,7 @@ int main(void)
         CONNECTED(several_acks_that_report_one_gap_cause_one_fast_retransmit),
         CONNECTED(nothing_is_read_for_a_resend_once_an_ack_has_freed_it),
         CONNECTED(a_borrowed_body_is_returned_only_once_it_is_acknowledged),
+        CONNECTED(a_borrowed_body_that_was_copied_midway_is_not_read_again),
         CONNECTED(a_recycled_object_starts_clean),
         CONNECTED(credit_and_window_invariants_are_asserted_across_counter_wrap),
         CONNECTED(a_peer_is_told_that_memory_ran_out),

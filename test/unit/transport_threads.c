@@ -224,7 +224,7 @@ static void many_threads_under_loss(void **state)
     }
     for (side_t *side = sides; side < sides + SIDES; side++) {
         assert_true(dgram_transport_counters(side->transport).packets_resent > 0);
-        dgram_transport_drain(side->transport, on_finished);
+        dgram_transport_drain(side->transport, on_finished, on_lost);
         dgram_transport_close(side->transport);
         assert_int_equal(side->counter, THREADS_PER_SIDE * ROUNDS);
     }

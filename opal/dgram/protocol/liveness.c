@@ -41,14 +41,19 @@ static dgram_time_t contact_at(const dgram_peer_t *peer)
                : DGRAM_NEVER;
 }
 
+dgram_time_t dgram_liveness_timeout(const dgram_node_t *node)
+{
+    return dgram_min(node->config.peer_timeout, node->closing ? LINGER : DGRAM_NEVER);
+}
+
 static dgram_time_t give_up_at(const dgram_peer_t *peer)
 {
     const dgram_node_t *node = peer->node;
-    dgram_time_t timeout = node->config.peer_timeout;
+    dgram_time_t timeout = dgram_liveness_timeout(node);
     if (!peer->reachable && dgram_peer_has_data(peer)) {
         timeout = dgram_min(timeout, node->config.connect_timeout);
     }
-    return after(peer->quiet_since, node->closing ? dgram_min(timeout, LINGER) : timeout);
+    return after(peer->quiet_since, timeout);
 }
 
 static void give_up(dgram_peer_t *peer)

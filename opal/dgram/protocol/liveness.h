@@ -11,6 +11,9 @@
 
 #include "opal/dgram/protocol/peer.h"
 
+/* For how long a peer may now be silent. */
+dgram_time_t dgram_liveness_timeout(const dgram_node_t *node);
+
 /* Runs the timers that are due. Hand the node what has arrived first, ACKs above all. */
 void dgram_liveness_expire(dgram_node_t *node, dgram_time_t now);
 

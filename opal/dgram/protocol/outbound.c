@@ -173,6 +173,39 @@ void dgram_outbound_mark_acked(dgram_outbound_t *outbound, dgram_pool_t *pool, u
     finish_sends(&outbound->borrowed, offset, false, finished);
 }
 
+static bool replace_with_copy(span_t *borrowed, dgram_pool_t *pool)
+{
+    span_t *copy = dgram_pool_get(pool, sizeof *copy + borrowed->length);
+    if (copy == NULL) {
+        return false;
+    }
+    *copy = (span_t){.offset = borrowed->offset,
+                     .bytes = copy->page,
+                     .length = borrowed->length,
+                     .capacity = borrowed->length};
+    memcpy(copy->page, borrowed->bytes, borrowed->length);
+    dgram_list_insert_after(&borrowed->link, &copy->link);
+    dgram_list_remove(&borrowed->link);
+    dgram_pool_put(pool, borrowed, sizeof *borrowed);
+    return true;
+}
+
+bool dgram_outbound_copy_borrowed(dgram_outbound_t *outbound, dgram_pool_t *pool,
+                                  dgram_list_t *finished)
+{
+    if (!dgram_outbound_has_borrowed(outbound)) {
+        return true;
+    }
+    outbound->last_read = NULL;
+    DGRAM_LIST_FOREACH (link, &outbound->spans) {
+        if (span_of(link)->capacity == 0 && !replace_with_copy(span_of(link), pool)) {
+            return false;
+        }
+    }
+    finish_sends(&outbound->borrowed, UINT64_MAX, false, finished);
+    return true;
+}
+
 void dgram_outbound_clear(dgram_outbound_t *outbound, dgram_pool_t *pool, bool dropped,
                           dgram_list_t *finished)
 {

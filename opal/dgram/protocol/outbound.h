@@ -54,6 +54,10 @@ void dgram_outbound_mark_sent(dgram_outbound_t *outbound, uint64_t offset, dgram
 void dgram_outbound_mark_acked(dgram_outbound_t *outbound, dgram_pool_t *pool, uint64_t offset,
                                dgram_list_t *finished);
 
+/* Copies every borrowed body, which finishes its send. After a failure only clear is allowed. */
+bool dgram_outbound_copy_borrowed(dgram_outbound_t *outbound, dgram_pool_t *pool,
+                                  dgram_list_t *finished);
+
 /* Forgets all data, and finishes every send. */
 void dgram_outbound_clear(dgram_outbound_t *outbound, dgram_pool_t *pool, bool dropped,
                           dgram_list_t *finished);

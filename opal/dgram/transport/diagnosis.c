@@ -215,7 +215,7 @@ static void describe_cause(const dgram_transport_t *transport, const dgram_peer_
     };
     if (peer->state == DGRAM_PEER_SILENT) {
         dgram_text_add(cause, "timeout: it was silent for %g s",
-                       (double)transport->config.peer_timeout / (double)DGRAM_SECOND);
+                       (double)dgram_liveness_timeout(&transport->node) / (double)DGRAM_SECOND);
     } else {
         dgram_text_add(cause, "%s", phrases[peer->state]);
     }

@@ -82,7 +82,8 @@ static void drain_step(dgram_transport_t *transport)
     }
 }
 
-void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_send_t *send))
+void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_send_t *send),
+                           void (*lost)(dgram_peer_t *peer))
 {
     dgram_node_t *node = &transport->node;
     dgram_background_stop(transport);
@@ -97,6 +98,9 @@ void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_s
     DGRAM_LIST_FOREACH (link, &node->finished[DGRAM_STREAM_MESSAGES]) {
         dgram_list_remove(link);
         discard(DGRAM_CONTAINER(link, dgram_send_t, link));
+    }
+    DGRAM_LIST_FOREACH (link, &node->lost) {
+        lost(DGRAM_CONTAINER(link, dgram_peer_t, lost_link));
     }
 }
 
@@ -133,6 +137,17 @@ dgram_peer_t *dgram_transport_introduce(dgram_transport_t *transport, uint64_t n
         dgram_peer_introduce(&transport->node, name, contact, contact_bytes, same_host);
     dgram_background_unlock(transport);
     return peer;
+}
+
+void dgram_transport_copy_queued(dgram_transport_t *transport, dgram_peer_t *peer)
+{
+    dgram_node_t *node = &transport->node;
+    dgram_background_lock(transport);
+    if (!dgram_outbound_copy_borrowed(&peer->messages.outbound, &node->send_pool,
+                                      &node->finished[DGRAM_STREAM_MESSAGES])) {
+        dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
+    }
+    dgram_background_unlock(transport);
 }
 
 bool dgram_transport_is_near(dgram_transport_t *transport, const dgram_peer_t *peer)

@@ -42,9 +42,11 @@ dgram_open_status_t dgram_transport_open(const dgram_transport_config_t *config,
 
 /*
  * Waits until all that was sent has been acknowledged or given up, says goodbye, and stops the
- * background thread. Each send that was not yet reported goes to `discard`.
+ * background thread. Each send that was not yet reported goes to `discard`, and each such
+ * lost peer to `lost`.
  */
-void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_send_t *send));
+void dgram_transport_drain(dgram_transport_t *transport, void (*discard)(dgram_send_t *send),
+                           void (*lost)(dgram_peer_t *peer));
 void dgram_transport_close(dgram_transport_t *transport);
 
 /* What to publish. `out` holds DGRAM_CONTACT_MAX_BYTES. Returns the length. */
@@ -65,6 +67,12 @@ bool dgram_transport_send_now(dgram_transport_t *transport, dgram_peer_t *peer,
  */
 bool dgram_transport_send(dgram_transport_t *transport, dgram_peer_t *peer,
                           const dgram_outgoing_t *message, dgram_send_t *send, bool may_finish);
+
+/*
+ * Copies the bodies of all messages that are queued for the peer, whose memory is then not read
+ * again. For want of memory it loses the peer, to the same effect.
+ */
+void dgram_transport_copy_queued(dgram_transport_t *transport, dgram_peer_t *peer);
 
 /* Returns the number of events. */
 int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t *handler);

@@ -3,13 +3,14 @@
 #include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 
 #include "ompi/mca/coll/dgram/coll_dgram_comm.h"
+#include "ompi/mca/coll/dgram/coll_dgram_route.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
 #include "opal/dgram/util/clock.h"
 
 #include <stdlib.h>
 
-/* How long a failing call stays for its senders. One of them may be cut off, or computing. */
+/* How long a failing call stays for its senders. One of them may be computing. */
 #define PATIENCE (250 * DGRAM_MS)
 
 static bool registered;
@@ -37,8 +38,10 @@ static void drain_tag(const coll_dgram_comm_t *state, int tag, dgram_time_t dead
         void *sink = coll_dgram_must_allocate(status._ucount + 1);
         ompi_request_t *request;
         mca_pml.pml_imrecv(sink, status._ucount, MPI_BYTE, &message, &request);
-        while (!REQUEST_COMPLETE(request) && dgram_read_clock(CLOCK_MONOTONIC) < deadline &&
-               coll_dgram_comm_peer_error(state, status.MPI_SOURCE) == NULL) {
+        bool sender_waits =
+            coll_dgram_route(ompi_comm_peer_lookup(state->comm, status.MPI_SOURCE)) == NULL;
+        while (sender_waits && !REQUEST_COMPLETE(request) &&
+               dgram_read_clock(CLOCK_MONOTONIC) < deadline) {
             opal_progress();
         }
         ompi_request_set_callback(request, free_drained, sink);

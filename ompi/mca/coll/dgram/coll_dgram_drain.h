@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * ob1 cannot take back a send. So that a collective's sends to live ranks complete on a broken
- * communicator, those ranks receive the messages and throw them away.
+ * On a broken communicator, ranks receive a collective's messages and throw them away. That frees
+ * their memory, and completes the sends that cannot be detached, such as those on shared memory.
  */
 #ifndef MCA_COLL_DGRAM_DRAIN_H
 #define MCA_COLL_DGRAM_DRAIN_H

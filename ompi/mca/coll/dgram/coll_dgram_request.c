@@ -4,7 +4,9 @@
 
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_roster.h"
+#include "ompi/mca/coll/dgram/coll_dgram_route.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+#include "ompi/mca/pml/base/pml_base_sendreq.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -239,4 +241,41 @@ void coll_dgram_request_abandon(mca_pml_base_request_t *request, const coll_dgra
     } else {
         complete(&request->req_ompi);
     }
+}
+
+/* Fragments and acknowledgements that name the request may arrive at any later time. */
+static int free_handle_only(ompi_request_t **handle)
+{
+    *handle = MPI_REQUEST_NULL;
+    return OMPI_SUCCESS;
+}
+
+/*
+ * ob1 puts off a send that finds no memory. Its first piece must not be withheld, since every later
+ * message on the communicator would wait behind it.
+ */
+static bool has_begun(const mca_pml_base_send_request_t *send, const mca_btl_base_module_t *btl)
+{
+    return send->req_bytes_packed == 0 || send->req_base.req_convertor.bConverted > 0 ||
+           btl->btl_rndv_eager_limit == 0;
+}
+
+/* On another transport, the peer may have the buffer's address and use it whenever it likes. */
+bool coll_dgram_request_detach(mca_pml_base_request_t *request, const coll_dgram_error_t *error)
+{
+    const mca_bml_base_btl_t *route = coll_dgram_sole_route(request->req_proc);
+    if (route == NULL) {
+        return false;
+    }
+    if (!is_send(&request->req_ompi)) {
+        mca_btl_dgram_detach_receive(&request->req_convertor);
+    } else if (has_begun((mca_pml_base_send_request_t *)request, route->btl)) {
+        mca_btl_dgram_detach_send(route->btl_endpoint, &request->req_convertor);
+    } else {
+        return false;
+    }
+    request->req_pml_complete = true; /* or ob1 could complete it a second time */
+    request->req_ompi.req_free = free_handle_only;
+    coll_dgram_request_abandon(request, error);
+    return true;
 }

@@ -61,4 +61,10 @@ void coll_dgram_request_fail_unmatched(mca_pml_base_request_t *request,
 /* With the gate closed: completes a transfer with a lost peer. ob1 never gets the request back. */
 void coll_dgram_request_abandon(mca_pml_base_request_t *request, const coll_dgram_error_t *error);
 
+/*
+ * With the gate closed: completes a collective's transfer with a live peer, which may not call MPI
+ * for a long time. Returns false if it cannot, and the transfer must then run to its end.
+ */
+bool coll_dgram_request_detach(mca_pml_base_request_t *request, const coll_dgram_error_t *error);
+
 #endif

@@ -2,12 +2,12 @@
 
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
 
-#include "ompi/mca/bml/base/base.h"
 #include "ompi/mca/coll/dgram/coll_dgram_arrival.h"
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_drain.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_roster.h"
+#include "ompi/mca/coll/dgram/coll_dgram_route.h"
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "ompi/mca/pml/base/pml_base_sendreq.h"
 #include "ompi/runtime/mpiruntime.h"
@@ -20,15 +20,9 @@ static bool losses_are_fatal;
 
 static void await_proc(ompi_proc_t *proc, bool may_finalize)
 {
-    mca_bml_base_endpoint_t *endpoint = proc == NULL ? NULL : mca_bml_base_get_endpoint(proc);
-    if (endpoint == NULL) {
-        return;
-    }
-    for (size_t i = 0; i < mca_bml_base_btl_array_get_size(&endpoint->btl_send); i++) {
-        const mca_bml_base_btl_t *btl = &endpoint->btl_send.bml_btls[i];
-        if (mca_btl_dgram_is_send_module(btl->btl)) {
-            mca_btl_dgram_await(btl->btl_endpoint, may_finalize);
-        }
+    const mca_bml_base_btl_t *route = coll_dgram_route(proc);
+    if (route != NULL) {
+        mca_btl_dgram_await(route->btl_endpoint, may_finalize);
     }
 }
 
@@ -156,7 +150,7 @@ static void settle_send(coll_dgram_comm_t *state, mca_pml_base_request_t *reques
 {
     const coll_dgram_error_t *error = coll_dgram_comm_peer_error(state, request->req_peer);
     if (error == NULL) {
-        if (collective) {
+        if (collective && !coll_dgram_request_detach(request, state->broken)) {
             coll_dgram_ask_to_drain(state, request->req_tag);
         }
         return;
@@ -169,7 +163,6 @@ static void settle_send(coll_dgram_comm_t *state, mca_pml_base_request_t *reques
     }
 }
 
-/* A transfer that has begun with a live peer is left to finish. */
 static void settle_receive(coll_dgram_comm_t *state, mca_pml_base_request_t *request,
                            bool collective)
 {
@@ -185,6 +178,8 @@ static void settle_receive(coll_dgram_comm_t *state, mca_pml_base_request_t *req
         error = coll_dgram_comm_peer_error(state, request->req_ompi.req_status.MPI_SOURCE);
         if (error != NULL) {
             coll_dgram_request_abandon(request, error);
+        } else if (collective) {
+            coll_dgram_request_detach(request, state->broken);
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "opal/mca/btl/dgram/btl_dgram_params.h"
 #include "opal/mca/btl/dgram/btl_dgram_rdma.h"
 #include "opal/mca/btl/dgram/btl_dgram_stats.h"
+#include "opal/mca/btl/dgram/btl_dgram_verdict.h"
 #include "opal/mca/btl/dgram/btl_dgram_version.h"
 
 #include "opal/mca/hwloc/base/base.h"
@@ -67,7 +68,8 @@ static int component_close(void)
     if (mca_btl_dgram_transport == NULL) {
         return OPAL_SUCCESS;
     }
-    dgram_transport_drain(mca_btl_dgram_transport, mca_btl_dgram_frag_discard);
+    dgram_transport_drain(mca_btl_dgram_transport, mca_btl_dgram_frag_discard,
+                          mca_btl_dgram_verdict_lost_at_close);
     mca_btl_dgram_stats_finish(config.report_interval != 0,
                                mca_btl_dgram_params_connectivity_map());
     mca_btl_dgram_shut_down();

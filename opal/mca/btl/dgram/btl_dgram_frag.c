@@ -58,3 +58,13 @@ void mca_btl_dgram_frag_discard(dgram_send_t *send)
         mca_btl_dgram_frag_put(frag);
     }
 }
+
+int32_t mca_btl_dgram_convert_nothing(opal_convertor_t *convertor, struct iovec *pieces,
+                                      uint32_t *piece_count, size_t *bytes)
+{
+    (void)convertor;
+    (void)pieces;
+    *piece_count = 0;
+    *bytes = 0;
+    return 0;
+}

@@ -2,6 +2,7 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_endpoint.h"
 #include "opal/mca/btl/dgram/btl_dgram_fallback.h"
+#include "opal/mca/btl/dgram/btl_dgram_frag.h"
 #include "opal/mca/btl/dgram/btl_dgram_verdict.h"
 
 #include "opal/dgram/transport/diagnosis.h"
@@ -42,23 +43,45 @@ void mca_btl_dgram_await(mca_btl_dgram_endpoint_t *endpoint, bool may_finalize)
     dgram_transport_await(mca_btl_dgram_transport, endpoint->peer, may_finalize);
 }
 
+void mca_btl_dgram_detach_send(mca_btl_dgram_endpoint_t *endpoint, opal_convertor_t *convertor)
+{
+    mca_btl_dgram_convertor_detach(convertor);
+    dgram_transport_copy_queued(mca_btl_dgram_transport, endpoint->peer);
+}
+
+void mca_btl_dgram_detach_receive(opal_convertor_t *convertor)
+{
+    mca_btl_dgram_convertor_detach(convertor);
+}
+
 bool mca_btl_dgram_is_send_module(const mca_btl_base_module_t *module)
 {
     return module == &mca_btl_dgram_module;
 }
 
-static _Noreturn void abort_over(const dgram_peer_t *peer, const char *label)
+static void show_loss(const dgram_peer_t *peer, bool at_close)
 {
+    const mca_btl_dgram_endpoint_t *endpoint = mca_btl_dgram_endpoint_of(peer);
+    const char *label = endpoint != NULL ? endpoint->label : "another rank";
     dgram_diagnosis_t diagnosis = {0};
     dgram_diagnose(mca_btl_dgram_transport, peer, &diagnosis);
     int rank = (int)OPAL_PROC_MY_NAME.vpid;
-    if (peer->state == DGRAM_PEER_UNREACHABLE) {
+    if (at_close) {
+        opal_show_help(MCA_BTL_DGRAM_HELP, "lost at finalize", true, rank,
+                       opal_process_info.nodename, label, diagnosis.cause.chars,
+                       diagnosis.details.chars);
+    } else if (peer->state == DGRAM_PEER_UNREACHABLE) {
         opal_show_help(MCA_BTL_DGRAM_HELP, "no path", true, rank, opal_process_info.nodename, label,
                        diagnosis.cause.chars, diagnosis.details.chars);
     } else {
         opal_show_help(MCA_BTL_DGRAM_HELP, "peer lost", true, rank, opal_process_info.nodename,
                        label, diagnosis.cause.chars, diagnosis.details.chars);
     }
+}
+
+static _Noreturn void abort_over(const dgram_peer_t *peer)
+{
+    show_loss(peer, false);
     mca_btl_dgram_stop_job();
 }
 
@@ -66,7 +89,7 @@ void mca_btl_dgram_abort(const mca_btl_dgram_loss_t *loss)
 {
     const mca_btl_dgram_endpoint_t *endpoint =
         DGRAM_CONTAINER(loss, mca_btl_dgram_endpoint_t, loss);
-    abort_over(endpoint->peer, endpoint->label);
+    abort_over(endpoint->peer);
 }
 
 static bool record_loss(mca_btl_dgram_endpoint_t *endpoint)
@@ -87,9 +110,15 @@ void mca_btl_dgram_verdict_lost(dgram_peer_t *peer)
     mca_btl_dgram_endpoint_t *endpoint = mca_btl_dgram_endpoint_for_peer(peer);
     if (endpoint == NULL || !record_loss(endpoint) || current == NULL ||
         dgram_transport_depends_on(mca_btl_dgram_transport, peer)) {
-        abort_over(peer, endpoint != NULL ? endpoint->label : "another rank");
+        abort_over(peer);
     }
     current->lost(&endpoint->loss);
+}
+
+/* No call is left that could fail. */
+void mca_btl_dgram_verdict_lost_at_close(dgram_peer_t *peer)
+{
+    show_loss(peer, true);
 }
 
 void mca_btl_dgram_verdict_tick(void)

@@ -12,6 +12,7 @@
 
 #include "opal_config.h"
 
+#include "opal/datatype/opal_convertor.h"
 #include "opal/util/proc.h"
 
 #include <stdbool.h>
@@ -55,6 +56,15 @@ void mca_btl_dgram_listen(const mca_btl_dgram_listener_t *listener);
  */
 struct mca_btl_base_endpoint_t;
 void mca_btl_dgram_await(struct mca_btl_base_endpoint_t *endpoint, bool may_finalize);
+
+/*
+ * Cuts a transfer with a live peer loose from the user's buffer, which is not touched again. The
+ * rest of a send is withheld, so its receive never completes; the rest of a receive is thrown away.
+ * Only for a listener's callbacks. The convertor must never be used for another transfer.
+ */
+void mca_btl_dgram_detach_send(struct mca_btl_base_endpoint_t *endpoint,
+                               opal_convertor_t *convertor);
+void mca_btl_dgram_detach_receive(opal_convertor_t *convertor);
 
 /* Whether `module` is dgram's send module. */
 struct mca_btl_base_module_t;

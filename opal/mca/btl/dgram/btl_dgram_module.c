@@ -90,8 +90,9 @@ static mca_btl_base_descriptor_t *prepare_src(mca_btl_base_module_t *module,
                                               opal_convertor_t *convertor, uint8_t order,
                                               size_t reserve, size_t *size, uint32_t flags)
 {
-    (void)module;
-    (void)order;
+    if (OPAL_UNLIKELY(mca_btl_dgram_convertor_is_detached(convertor))) {
+        return alloc(module, endpoint, order, reserve, flags | MCA_BTL_DGRAM_WITHHELD);
+    }
     bool packed = opal_convertor_need_buffers(convertor);
     *size = packed ? packed_piece_bytes(endpoint, convertor, *size)
                    : dgram_min(*size, DGRAM_MESSAGE_MAX_BYTES - reserve);
@@ -121,6 +122,11 @@ static int send_descriptor(mca_btl_base_module_t *module, mca_btl_dgram_endpoint
 {
     (void)module;
     mca_btl_dgram_frag_t *frag = (mca_btl_dgram_frag_t *)descriptor;
+    /* ob1 hears no more of it, and so stops after a few. */
+    if (OPAL_UNLIKELY(descriptor->des_flags & MCA_BTL_DGRAM_WITHHELD)) {
+        mca_btl_dgram_frag_discard(&frag->send);
+        return OPAL_SUCCESS;
+    }
     const mca_btl_base_segment_t *last = &frag->segments[descriptor->des_segment_count - 1];
     dgram_outgoing_t message = {.tag = tag,
                                 .head = frag->segments[0].seg_addr.pval,

@@ -8,6 +8,7 @@
 
 void mca_btl_dgram_verdict_start(void);
 void mca_btl_dgram_verdict_lost(dgram_peer_t *peer);
+void mca_btl_dgram_verdict_lost_at_close(dgram_peer_t *peer);
 void mca_btl_dgram_verdict_tick(void);
 
 #endif
