@@ -78,6 +78,16 @@ void check_created(const trial_t *trial, MPI_Comm created);
 /* `function` runs in the sending thread, also for the messages inside a collective. */
 void call_before_each_send(void (*function)(void));
 
+/* Has Open MPI call a user's C handler as one of these. C++ stays C where it has no bindings. */
+typedef enum handler_form {
+    HANDLER_IN_C,
+    HANDLER_IN_FORTRAN,
+    HANDLER_IN_CXX,
+    HANDLER_THAT_THROWS, /* MPI::ERRORS_THROW_EXCEPTIONS */
+    HANDLER_FORMS
+} handler_form_t;
+void disguise_handler(MPI_Errhandler handler, handler_form_t form);
+
 /* The number by which ob1 orders posted receives. It has 32 bits, and each probe uses one up. */
 uint64_t place_in_matching_order(MPI_Request receive);
 

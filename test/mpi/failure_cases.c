@@ -354,6 +354,7 @@ static void join_across_cut(const char *match)
     MPI_Comm half = make_half(MPI_COMM_WORLD);
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(note_error, &handler);
+    disguise_handler(handler, (handler_form_t)(world_rank % HANDLER_FORMS));
     MPI_Comm_set_errhandler(half, handler);
     MPI_Comm joined;
     if (world_rank == WITNESS) {

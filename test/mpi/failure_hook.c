@@ -4,6 +4,7 @@
 #include "ompi_config.h"
 
 #include "ompi/datatype/ompi_datatype.h"
+#include "ompi/errhandler/errhandler.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/mca/pml/base/pml_base_request.h"
 #include "test/mpi/failure.h"
@@ -37,4 +38,27 @@ void call_before_each_send(void (*function)(void))
 uint64_t place_in_matching_order(MPI_Request receive)
 {
     return ((mca_pml_base_request_t *)receive)->req_sequence;
+}
+
+#if OMPI_MAJOR_VERSION < 5
+static void dispatch(void *comm, int *code, const char *function,
+                     ompi_errhandler_generic_handler_fn_t *handler)
+{
+    handler(comm, code, function);
+}
+#endif
+
+void disguise_handler(MPI_Errhandler handler, handler_form_t form)
+{
+    if (form == HANDLER_IN_FORTRAN) {
+        handler->eh_lang = OMPI_ERRHANDLER_LANG_FORTRAN;
+    } else if (form == HANDLER_THAT_THROWS) {
+        handler->eh_fort_fn = NULL;
+    }
+#if OMPI_MAJOR_VERSION < 5
+    if (form == HANDLER_IN_CXX) {
+        handler->eh_lang = OMPI_ERRHANDLER_LANG_CXX;
+        handler->eh_cxx_dispatch_fn = dispatch;
+    }
+#endif
 }

@@ -167,6 +167,15 @@ freed_under_reduction() {
     MALLOC_PERTURB_=165 job -n 2 -x MALLOC_PERTURB_ failure_free freed_under_reduction
 }
 
+namesakes() {
+    prepare_to_connect
+    job -n 1 failure_cases namesakes
+}
+
+race() {
+    OMPI_MCA_btl_dgram_peer_timeout=0.5 job -n 2 -x OMPI_MPI_THREAD_LEVEL=3 failure_races "$1"
+}
+
 stays_out() {
     export OMPI_MCA_coll_base_verbose=10
     btl=tcp,self job -n 2 collectives barrier
@@ -202,6 +211,8 @@ for way in calling waiting; do
 done
 check "so does one that leaves its collective and computes" --hosts 3 -- \
     job -n 3 failure_cases return_errors root_walks_away
+check "MPI_Waitall returns if the first loss lands as it goes to sleep" -- race waitall
+check "a loss leaves alone a schedule that another thread recycles" -- race recycled_schedule
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
 check "MPI_Intercomm_create fails if its leaders are apart" --hosts 4 -- \
     job -n 4 failure_cases leaders_apart
@@ -210,7 +221,7 @@ check "it does so beneath coll/monitoring too" --hosts 4 -- \
 check "and on top of pml/monitoring" --hosts 4 -- monitored failure_cases leaders_apart
 check "MPI_Intercomm_create fails if its leaders are parted midway" --hosts 4 --wire -- \
     job -n 4 failure_cases leaders_parted
-check "two spawned jobs on one host are both lost" -- job -n 1 failure_cases namesakes
+check "two spawned jobs on one host are both lost" -- namesakes
 for turn in first second; do
     ! on_open_mpi_5 || check "the first communicator of a $turn session fails" -- in_session $turn
 done

@@ -9,25 +9,11 @@ export OMPI_MCA_btl_dgram_peer_timeout=0.5
 mapfile -t constructors < <("$build/test/mpi/failure_steps")
 # Open MPI 4.1 cannot reorder across the lab's hosts, over tcp either.
 on_open_mpi_5 || mapfile -t constructors < <(printf '%s\n' "${constructors[@]}" | grep -v reordered)
-# Its last steps end the job, so it has checks of its own.
-mapfile -t constructors < <(printf '%s\n' "${constructors[@]}" | grep -v from_groups)
 
 # cuts link|host PLACE CONSTRUCTOR:STEP...
 cuts() {
     job -n $(($# + 1)) failure_steps "$@"
     expect_lines $(($# - 2)) 'cut before message'
-}
-
-expect_ended_by_loss() {
-    expect_output 'dgram lost (contact|rank)'
-    expect_no_output 'Process received signal|FAILED on rank'
-}
-
-# ends_at link|host PLACE CONSTRUCTOR:STEP
-ends_at() {
-    job_seconds=10
-    failing_job -n 4 failure_steps "$@"
-    expect_ended_by_loss
 }
 
 # with NAME=VALUE FUNCTION [ARGUMENT...]: sets an MCA parameter.
@@ -49,20 +35,6 @@ every_step() {
     ((${#trials[@]} == 0)) || cuts "$1" "$2" "${trials[@]}"
 }
 
-# never_hangs link|host PLACE CONSTRUCTOR: at each step it fails, or the job ends saying why.
-never_hangs() {
-    local step steps=1
-    export OMPI_MCA_odls_base_sigkill_timeout=0
-    job_seconds=10
-    for ((step = 0; step < steps; step++)); do
-        try_job -n 4 failure_steps "$1" "$2" "$3:$step" || expect_ended_by_loss
-        ((step > 0)) || steps=$(sed -n 's/.*cut before message 0 of //p' "$output")
-        rm turn.*
-        lab mend
-    done
-    ((steps > 1))
-}
-
 # One seeded step of each of a few constructors, which the seed also picks.
 some_steps() {
     local i trials=()
@@ -82,10 +54,8 @@ check "MPI_Intercomm_create leaves its groups whole" --hosts 6 -- cuts link 2 "$
 if on_open_mpi_5; then
     check "constructors from groups fail" --hosts 5 -- \
         cuts host 3 create_from_group/WORLD:0 create_from_groups/HALVES:0
-    check "so they do if only the leaders are apart" --hosts 4 -- \
-        cuts link 2 create_from_groups/HALVES:1
-    check "the job ends if a leader's list of members is cut off" --hosts 4 -- \
-        ends_at link 2 create_from_groups/HALVES:6
+    check "so they do if the leaders are parted, up to their lists of members" --hosts 7 -- \
+        cuts link 2 create_from_groups/HALVES:{1,6,10,11}
     check "MPI_Dist_graph_create fails while it reorders" --hosts 6 -- \
         cuts link 3 dist_graph_reordered/WORLD:{7,8,9}
 else
@@ -101,7 +71,4 @@ for fault in "link 2" "host 3" "host 0"; do
         # shellcheck disable=SC2086
         check "$constructor fails at every step, $fault" --hosts 27 -- every_step $fault "$constructor"
     done
-    # shellcheck disable=SC2086
-    ! on_open_mpi_5 || check "create_from_groups hangs at no step, $fault" --hosts 4 -- \
-        never_hangs $fault create_from_groups/HALVES
 done

@@ -5,6 +5,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_notice.h"
 #include "ompi/mca/coll/dgram/coll_dgram_op.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+#include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
 
@@ -68,6 +69,12 @@ static void announce(coll_dgram_comm_t *state, int tag)
     }
 }
 
+/* A spawned job would not survive an error from MPI_Init. It can handle one from a later call. */
+static bool is_parent_in_init(const ompi_communicator_t *comm)
+{
+    return OMPI_COMM_IS_INTER(comm) && ompi_mpi_state == OMPI_MPI_STATE_INIT_STARTED;
+}
+
 static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *error)
 {
     if (state == NULL || state->broken != NULL) {
@@ -89,7 +96,7 @@ static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *erro
     if (OMPI_COMM_IS_INTER(state->comm)) {
         coll_dgram_handler_correct(state->comm->error_handler);
     }
-    if (!state->internal) {
+    if (!state->internal && !is_parent_in_init(state->comm)) {
         coll_dgram_schedule_fail_constructor(state);
     }
     announce(state, COLL_DGRAM_NO_TAG);

@@ -37,6 +37,7 @@ typedef struct coll_dgram_comm {
     const coll_dgram_error_t *_Atomic *_Atomic lost;
     _Atomic uint8_t *_Atomic polled_ticks;
     atomic_bool polled;
+    uint32_t relays; /* how many there have been, which all members count alike */
     coll_dgram_news_t *news;
     coll_dgram_op_t *_Atomic ops;
 } coll_dgram_comm_t;

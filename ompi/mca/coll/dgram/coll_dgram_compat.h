@@ -28,7 +28,12 @@ typedef struct coll_dgram_cid {
     uint64_t sub;
 } coll_dgram_cid_t;
 
+typedef void coll_dgram_cxx_dispatch_t(void *object, int *code, const char *function,
+                                       ompi_errhandler_generic_handler_fn_t *handler);
+
 #if OMPI_MAJOR_VERSION >= 5
+
+#include "opal/mca/pmix/pmix-internal.h"
 
 #define COLL_DGRAM_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
 
@@ -59,6 +64,23 @@ static inline void *coll_dgram_pack_self(int32_t *length)
     return NULL;
 }
 
+/* The list of members that a leader sends to the other, or NULL. The caller frees it. */
+static inline void *coll_dgram_pack_members(ompi_group_t *group, size_t *bytes)
+{
+    pmix_data_buffer_t buffer;
+    PMIX_DATA_BUFFER_CONSTRUCT(&buffer);
+    int rc = OMPI_SUCCESS;
+    for (int rank = 0; rank < group->grp_proc_count && rc == OMPI_SUCCESS; rank++) {
+        rc = ompi_proc_pack(&(ompi_proc_t *){ompi_group_peer_lookup(group, rank)}, 1, &buffer);
+    }
+    char *list = NULL;
+    if (rc == OMPI_SUCCESS) {
+        PMIX_DATA_BUFFER_UNLOAD(&buffer, list, *bytes);
+    }
+    PMIX_DATA_BUFFER_DESTRUCT(&buffer);
+    return list;
+}
+
 static inline bool coll_dgram_info_get(opal_info_t *info, const char *key, char *value,
                                        size_t bytes)
 {
@@ -70,6 +92,13 @@ static inline bool coll_dgram_info_get(opal_info_t *info, const char *key, char 
         OBJ_RELEASE(string);
     }
     return found;
+}
+
+/* Where a handler has the function through which C++ is called. NULL if there are no bindings. */
+static inline coll_dgram_cxx_dispatch_t **coll_dgram_cxx_dispatch_of(ompi_errhandler_t *handler
+                                                                     __attribute__((unused)))
+{
+    return NULL;
 }
 
 #define COLL_DGRAM_ULFM_ENABLED ompi_ftmpi_enabled
@@ -120,6 +149,11 @@ static inline bool coll_dgram_info_get(opal_info_t *info, const char *key, char 
     return found;
 }
 
+static inline coll_dgram_cxx_dispatch_t **coll_dgram_cxx_dispatch_of(ompi_errhandler_t *handler)
+{
+    return handler->eh_lang == OMPI_ERRHANDLER_LANG_CXX ? &handler->eh_cxx_dispatch_fn : NULL;
+}
+
 /* This process as an entry in a list of members, no longer than any other. The caller frees it. */
 static inline void *coll_dgram_pack_self(int32_t *length)
 {
@@ -135,6 +169,14 @@ static inline void *coll_dgram_pack_self(int32_t *length)
     }
     OBJ_RELEASE(buffer);
     return entry;
+}
+
+/* Only a communicator made from groups needs it. */
+static inline void *coll_dgram_pack_members(ompi_group_t *group __attribute__((unused)),
+                                            size_t *bytes)
+{
+    *bytes = 0;
+    return NULL;
 }
 
 static inline bool coll_dgram_comm_is_from_group(const ompi_communicator_t *comm

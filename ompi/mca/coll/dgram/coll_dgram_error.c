@@ -4,6 +4,7 @@
 
 #include "ompi/attribute/attribute.h"
 #include "ompi/errhandler/errcode.h"
+#include "ompi/mca/coll/dgram/coll_dgram_stack.h"
 #include "ompi/runtime/mpiruntime.h"
 #include "opal/dgram/util/log.h"
 
@@ -11,6 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define INTERCOMM_CREATE "MPI_Intercomm_create"
 
 coll_dgram_error_t *_Atomic coll_dgram_newest_error;
 
@@ -26,6 +29,7 @@ static MPI_Comm_errhandler_function *stock_return;
 static _Noreturn void end_job(const char *why)
 {
     opal_output(0, "coll/dgram: %s", why);
+    mca_btl_dgram_end_children();
     ompi_mpi_abort(MPI_COMM_WORLD, EXIT_FAILURE);
     abort();
 }
@@ -96,8 +100,7 @@ bool coll_dgram_handler_is_fatal(const ompi_errhandler_t *handler)
 /* Open MPI 4.1's MPI_Intercomm_create calls every error MPI_ERR_INTERN, but lets us correct it. */
 static void restore_real_code(int *code, const char *function)
 {
-    if (*code == MPI_ERR_INTERN && function != NULL &&
-        strcmp(function, "MPI_Intercomm_create") == 0) {
+    if (*code == MPI_ERR_INTERN && function != NULL && strcmp(function, INTERCOMM_CREATE) == 0) {
         *code = coll_dgram_newest_error->code;
     }
 }
@@ -132,16 +135,67 @@ DEFINE_HANDLER(fatal_on_window, MPI_Win, stock_fatal.eh_win_fn, true)
 DEFINE_HANDLER(fatal_on_file, MPI_File, stock_fatal.eh_file_fn, true)
 DEFINE_HANDLER(return_on_comm, MPI_Comm, stock_return, false)
 
-/* Open MPI keeps a user's C function in the Fortran slot too, so we can take its own. */
+/* A C handler has no use for its Fortran slot, so the user's function is kept there. */
 DEFINE_HANDLER(users_on_comm, MPI_Comm,
                (MPI_Comm_errhandler_function *)(void (*)(void))(*object)->error_handler->eh_fort_fn,
                false)
 
+/* A Fortran handler is in the C slot too. It is not told which function has failed. */
+static void users_in_fortran(MPI_Fint *handle, MPI_Fint *code, ...)
+{
+    coll_dgram_function_t create = coll_dgram_function_find("P" INTERCOMM_CREATE);
+    int real_code = *code;
+    if (coll_dgram_in_trouble() && coll_dgram_called_from(&create, 1)) {
+        restore_real_code(&real_code, INTERCOMM_CREATE);
+    }
+    *code = real_code;
+    const ompi_communicator_t *comm = opal_pointer_array_get_item(&ompi_comm_f_to_c_table, *handle);
+    ((ompi_errhandler_fortran_handler_fn_t *)(void (*)(void))comm->error_handler->eh_comm_fn)(
+        handle, code);
+}
+
+/* One function of the C++ bindings calls all their communicators' handlers. */
+static coll_dgram_cxx_dispatch_t *_Atomic stock_cxx_dispatch;
+
+static void dispatch_to_cxx(void *comm, int *code, const char *function,
+                            ompi_errhandler_generic_handler_fn_t *handler)
+{
+    if (coll_dgram_in_trouble()) {
+        restore_real_code(code, function);
+    }
+    stock_cxx_dispatch(comm, code, function, handler);
+}
+
+static void correct_in_c(ompi_errhandler_t *handler)
+{
+    MPI_Comm_errhandler_function *stock = handler->eh_comm_fn;
+    if (stock != users_on_comm) {
+        handler->eh_fort_fn = (ompi_errhandler_fortran_handler_fn_t *)(void (*)(void))stock;
+        atomic_thread_fence(memory_order_release);
+        handler->eh_comm_fn = users_on_comm;
+    }
+}
+
+static void correct_in_cxx(coll_dgram_cxx_dispatch_t **slot)
+{
+    coll_dgram_cxx_dispatch_t *stock = slot == NULL ? NULL : *slot;
+    if (stock != NULL && stock != dispatch_to_cxx) {
+        stock_cxx_dispatch = stock;
+        *slot = dispatch_to_cxx;
+    }
+}
+
 void coll_dgram_handler_correct(ompi_errhandler_t *handler)
 {
-    if (!COLL_DGRAM_RPROCS_REPORTS && !ompi_errhandler_is_intrinsic(handler) &&
-        handler->eh_lang == OMPI_ERRHANDLER_LANG_C) {
-        handler->eh_comm_fn = users_on_comm;
+    if (COLL_DGRAM_RPROCS_REPORTS || ompi_errhandler_is_intrinsic(handler)) {
+        return;
+    }
+    if (handler->eh_lang == OMPI_ERRHANDLER_LANG_C) {
+        correct_in_c(handler);
+    } else if (handler->eh_lang == OMPI_ERRHANDLER_LANG_FORTRAN) {
+        handler->eh_fort_fn = users_in_fortran;
+    } else {
+        correct_in_cxx(coll_dgram_cxx_dispatch_of(handler));
     }
 }
 

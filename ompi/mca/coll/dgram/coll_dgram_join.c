@@ -3,6 +3,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_join.h"
 
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
+#include "ompi/mca/coll/dgram/coll_dgram_relay.h"
 #include "ompi/mca/coll/dgram/coll_dgram_stack.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ enum {
     CREATE,
     CREATE_BENEATH,
     FROM_GROUPS,
+    CONNECT, /* also for MPI_Comm_spawn and MPI_Comm_accept; its leaders meet in the runtime */
     JOINER_COUNT
 };
 
@@ -34,8 +36,6 @@ static _Thread_local struct {
     const coll_dgram_error_t *untold;
     /* The group has heard, but cannot leave before the next step. */
     const coll_dgram_error_t *pending;
-    /* This rank has agreed to go on to the runtime, so others may be waiting there. */
-    bool committed;
     /* The communicator just made for the local group, until the first broadcast on it. */
     const ompi_communicator_t *local;
 } join;
@@ -45,11 +45,7 @@ void coll_dgram_join_open(void)
     joiners[CREATE] = coll_dgram_function_find("PMPI_Intercomm_create");
     joiners[CREATE_BENEATH] = coll_dgram_function_find("ompi_intercomm_create");
     joiners[FROM_GROUPS] = coll_dgram_function_find("ompi_intercomm_create_from_groups");
-}
-
-static bool is_joining(void)
-{
-    return coll_dgram_called_from(joiners, JOINER_COUNT);
+    joiners[CONNECT] = coll_dgram_function_find("ompi_dpm_connect_accept");
 }
 
 /* The later steps come from a function that is not exported, so they are known by their turn. */
@@ -62,14 +58,14 @@ bool coll_dgram_join_owns_bcast(const void *caller)
     if (caller != NULL && join.step == SIZE) {
         return false;
     }
-    bool joining = is_joining();
+    bool joining = coll_dgram_called_from(joiners, JOINER_COUNT);
     join.step = joining ? join.step : SIZE;
     return joining;
 }
 
 bool coll_dgram_join_defer(const coll_dgram_error_t *error)
 {
-    if (!is_joining()) {
+    if (!coll_dgram_called_from(joiners, CONNECT)) {
         return false;
     }
     join.untold = error;
@@ -155,7 +151,6 @@ static int take_step(const coll_dgram_bcast_t *bcast)
 {
     const coll_dgram_error_t *untold = take(&join.untold);
     const coll_dgram_error_t *error = take(&join.pending);
-    join.local = NULL;
     if (error != NULL) {
         return fail_step(bcast, error);
     }
@@ -175,32 +170,59 @@ static int take_step(const coll_dgram_bcast_t *bcast)
     return error != NULL ? fail_step(bcast, error) : rc;
 }
 
-/*
- * Whoever gets the list in MPI_Intercomm_create_from_groups goes on to wait for everyone in the
- * runtime, where no error can reach it. So a leader parts with its list only when all its group has
- * come that far. Until then a rank may fail; afterwards it can only end the job.
- */
-static void leave_nobody_waiting(ompi_communicator_t *comm, int rc)
+static size_t bytes_of(const coll_dgram_bcast_t *bcast)
 {
-    const coll_dgram_comm_t *state = coll_dgram_comm_find(comm);
-    if (!state->internal) {
-        return;
+    return (size_t)bcast->count * bcast->type->super.size;
+}
+
+static void broadcast_with_relay(coll_dgram_comm_t *state, const coll_dgram_bcast_t *bcast)
+{
+    bool failed = broadcast_data(bcast) != OMPI_SUCCESS;
+    bool is_root = bcast->root == bcast->comm->c_my_rank;
+    coll_dgram_relay(state,
+                     &(coll_dgram_relay_t){.given = is_root ? bcast->buffer : NULL,
+                                           .given_bytes = bytes_of(bcast),
+                                           .missing = failed && !is_root ? bcast->buffer : NULL,
+                                           .missing_bytes = bytes_of(bcast),
+                                           .source = bcast->root});
+}
+
+/* The leaders have just tried to swap their lists, or the lengths of those. */
+static void relay_between_leaders(coll_dgram_comm_t *leaders, const coll_dgram_bcast_t *bcast)
+{
+    size_t list_bytes = 0;
+    void *list = coll_dgram_pack_members(bcast->comm->c_local_group, &list_bytes);
+    if (list == NULL) {
+        coll_dgram_out_of_memory();
     }
-    const coll_dgram_error_t *error = coll_dgram_error_find(rc);
-    if (join.step == LIST && join.committed && error != NULL) {
-        coll_dgram_error_abort(error);
+    int length = (int)list_bytes;
+    coll_dgram_relay(leaders, &(coll_dgram_relay_t){
+                                  .given = join.step == LIST ? list : &length,
+                                  .given_bytes = join.step == LIST ? list_bytes : sizeof(length),
+                                  .missing = take(&join.untold) != NULL ? bcast->buffer : NULL,
+                                  .missing_bytes = bytes_of(bcast),
+                                  .source = !leaders->comm->c_my_rank});
+    free(list);
+}
+
+static int take_step_from_groups(coll_dgram_comm_t *state, const coll_dgram_bcast_t *bcast)
+{
+    join.local = NULL;
+    if (join.step != SIZE && state->partner != NULL) {
+        relay_between_leaders(state->partner, bcast);
     }
-    join.committed = join.step == LIST_LENGTH && join.pending == NULL && state->broken == NULL;
-    if (join.committed) {
-        /* If this fails, so does the next step. */
-        comm->c_coll->coll_barrier(comm, comm->c_coll->coll_barrier_module);
-    }
+    broadcast_with_relay(state, bcast);
+    return OMPI_SUCCESS;
 }
 
 int coll_dgram_join_bcast(const coll_dgram_bcast_t *bcast)
 {
-    int rc = take_step(bcast);
-    leave_nobody_waiting(bcast->comm, rc);
+    coll_dgram_comm_t *state = coll_dgram_comm_find(bcast->comm);
+    if (coll_dgram_called_from(&joiners[CONNECT], 1)) {
+        broadcast_with_relay(state, bcast);
+        return OMPI_SUCCESS;
+    }
+    int rc = state->internal ? take_step_from_groups(state, bcast) : take_step(bcast);
     join.step = rc == OMPI_SUCCESS && join.step != LIST ? join.step + 1 : SIZE;
     return rc;
 }
@@ -208,7 +230,7 @@ int coll_dgram_join_bcast(const coll_dgram_bcast_t *bcast)
 /*
  * MPI_Intercomm_create_from_groups makes a communicator for the local group, and then one for the
  * leaders. Whoever left after either would leave the others waiting in the runtime. So both are
- * made even if they are broken, and they break together, which fails every later step.
+ * made even if they are broken, and they break together, which fails the last step.
  */
 coll_dgram_comm_t *coll_dgram_join_track(ompi_communicator_t *comm)
 {

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Joining two groups, with MPI_Intercomm_create or MPI_Intercomm_create_from_groups.
+ * Joining two groups, with MPI_Intercomm_create and its kin.
  *
  * Three times over, the leaders exchange something and each broadcasts it to its group. A leader
  * whose exchange fails would return at once and leave its group waiting. It is led on to the
  * broadcast, and sends a mark and the error in place of the data. So the whole group fails, and its
  * communicator, which has lost nobody, stays whole.
+ *
+ * The calls that go on to wait in the runtime must not fail so early: see coll_dgram_relay.h.
  */
 #ifndef MCA_COLL_DGRAM_JOIN_H
 #define MCA_COLL_DGRAM_JOIN_H

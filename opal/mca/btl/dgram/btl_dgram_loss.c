@@ -82,6 +82,7 @@ static void show_loss(const dgram_peer_t *peer, bool at_close)
 static _Noreturn void abort_over(const dgram_peer_t *peer)
 {
     show_loss(peer, false);
+    mca_btl_dgram_end_children();
     mca_btl_dgram_stop_job();
 }
 

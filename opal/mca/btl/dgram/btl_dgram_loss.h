@@ -70,6 +70,12 @@ void mca_btl_dgram_detach_receive(opal_convertor_t *convertor);
 struct mca_btl_base_module_t;
 bool mca_btl_dgram_is_send_module(const struct mca_btl_base_module_t *module);
 
+/*
+ * Call before ending the job. Open MPI 5's mpirun lets the jobs that it has spawned run on, and
+ * they may wait for it in the runtime for ever.
+ */
+void mca_btl_dgram_end_children(void);
+
 /* Ends the job with the full message: both ranks, hosts, addresses, the cause and what to check. */
 _Noreturn void mca_btl_dgram_abort(const mca_btl_dgram_loss_t *loss);
 
