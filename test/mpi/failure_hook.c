@@ -53,6 +53,7 @@ void disguise_handler(MPI_Errhandler handler, handler_form_t form)
     if (form == HANDLER_IN_FORTRAN) {
         handler->eh_lang = OMPI_ERRHANDLER_LANG_FORTRAN;
     } else if (form == HANDLER_THAT_THROWS) {
+        handler->eh_mpi_object_type = OMPI_ERRHANDLER_TYPE_PREDEFINED;
         handler->eh_fort_fn = NULL;
     }
 #if OMPI_MAJOR_VERSION < 5
