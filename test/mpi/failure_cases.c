@@ -231,22 +231,23 @@ static void reappearance(void)
     REQUIRE(seconds_now() - began < peer_timeout() * 0.9);
 }
 
-/* Rank 1's send to the witness ends only if the witness's failing calls take it. */
+/* Rank 2's send to the witness, on shared memory, ends only if the witness's failing calls take it.
+ */
 static void keep_trying(bool blocking)
 {
     return_errors();
     if (world_rank != WITNESS) {
-        int code = MPI_Gatherv(large, world_rank == 1 ? LARGE_COUNT : 0, MPI_INT, NULL, NULL, NULL,
+        int code = MPI_Gatherv(large, world_rank == 2 ? LARGE_COUNT : 0, MPI_INT, NULL, NULL, NULL,
                                MPI_INT, WITNESS, MPI_COMM_WORLD);
-        if (world_rank == 1) {
+        if (world_rank == 2) {
             require_loss("Gatherv", code);
             write_pid_file();
         }
         return;
     }
-    lab("cut between=h1,h%d", VICTIM + 1);
-    require_loss("Recv", by_recv(VICTIM));
-    for (MPI_Request request; access("pid.1", F_OK) != 0; sleep_seconds(0.01)) {
+    lab("cut");
+    require_loss("Recv", by_recv(1));
+    for (MPI_Request request; access("pid.2", F_OK) != 0; sleep_seconds(0.01)) {
         REQUIRE(blocking || MPI_Ibarrier(MPI_COMM_WORLD, &request) == MPI_SUCCESS);
         require_loss("Barrier", blocking ? MPI_Barrier(MPI_COMM_WORLD)
                                          : MPI_Wait(&request, MPI_STATUS_IGNORE));

@@ -172,6 +172,12 @@ namesakes() {
     job -n 1 failure_cases namesakes
 }
 
+# Ranks 0 and 2 are on the first of two hosts.
+sharing_a_host() {
+    btl=dgram,vader,self
+    job -n 3 "$@"
+}
+
 race() {
     OMPI_MCA_btl_dgram_peer_timeout=0.5 job -n 2 -x OMPI_MPI_THREAD_LEVEL=3 failure_races "$1"
 }
@@ -206,11 +212,11 @@ check "each kind of wait finds a peer lost that it never spoke to" --hosts 8 -- 
 check "each kind of wait finds a peer lost that owes no ACK" --hosts 8 -- acquaintances
 check "a peer that reappears is told that it was lost" -- job -n 2 failure_cases reappearance
 for way in calling waiting; do
-    check "a rank that keeps $way in vain releases its senders" --hosts 3 -- \
-        job -n 3 failure_cases keep_$way
+    check "a rank that keeps $way in vain releases its senders on shared memory" -- \
+        sharing_a_host failure_cases keep_$way
 done
-check "so does one that leaves its collective and computes" --hosts 3 -- \
-    job -n 3 failure_cases return_errors root_walks_away
+check "so does one that leaves its collective and computes" -- \
+    sharing_a_host failure_cases return_errors root_walks_away
 check "MPI_Waitall returns if the first loss lands as it goes to sleep" -- race waitall
 check "a loss leaves alone a schedule that another thread recycles" -- race recycled_schedule
 check "errors go to the handler of the call's communicator" -- job -n 2 failure_cases own_handler
