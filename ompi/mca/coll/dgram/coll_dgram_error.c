@@ -187,7 +187,8 @@ static void correct_in_cxx(coll_dgram_cxx_dispatch_t **slot)
 
 void coll_dgram_handler_correct(ompi_errhandler_t *handler)
 {
-    if (COLL_DGRAM_RPROCS_REPORTS || handler == &ompi_mpi_errors_return.eh || coll_dgram_handler_is_fatal(handler)) {
+    if (COLL_DGRAM_RPROCS_REPORTS || handler == &ompi_mpi_errors_return.eh ||
+        coll_dgram_handler_is_fatal(handler)) {
         return;
     }
     if (handler->eh_lang == OMPI_ERRHANDLER_LANG_C) {
