@@ -78,6 +78,15 @@ static void a_long_path_with_a_shallow_queue_is_filled(void)
     SIM_AT_MOST(70, use);
 }
 
+/* Such a queue is too short to show in the round trip, so only runs of losses tell of it. */
+static void a_long_path_does_not_keep_overflowing_a_shallow_queue(void)
+{
+    sim_network.delay = DGRAM_MS;
+    add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
+    (void)use_of_gigabit_port(64 * DGRAM_MIB, NULL);
+    SIM_AT_MOST(sim_network.port_drops, sim_network.packets / 40);
+}
+
 static void a_short_path_with_a_shallow_queue_is_filled(void)
 {
     add_hosts_behind_gigabit_port(64 * DGRAM_KIB);
@@ -236,6 +245,7 @@ const sim_scenario_t sim_speed_scenarios[] = {
     SIM_SCENARIO(two_equal_rails_are_nearly_twice_as_fast, 8),
     SIM_SCENARIO(a_slow_rail_slows_nothing, 30),
     SIM_SCENARIO(a_long_path_with_a_shallow_queue_is_filled, 3),
+    SIM_SCENARIO(a_long_path_does_not_keep_overflowing_a_shallow_queue, 3),
     SIM_SCENARIO(a_short_path_with_a_shallow_queue_is_filled, 10),
     SIM_SCENARIO(a_route_that_gets_longer_is_filled_again, 3),
     SIM_SCENARIO(jitter_is_not_taken_for_a_queue, 20),

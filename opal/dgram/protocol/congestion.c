@@ -30,7 +30,7 @@
 #define SMALL_WINDOW_BYTES (96 * DGRAM_KIB)
 
 #define CATCH_UP_DIVISOR 4
-#define CATCH_UP_OVERFLOWS 8
+#define CATCH_UP_CUTS 8
 
 #define PACE_PERCENT 125
 #define BURSTS_PER_WINDOW 8
@@ -45,7 +45,7 @@
 void dgram_congestion_init(dgram_congestion_t *congestion)
 {
     *congestion = (dgram_congestion_t){
-        .window = INITIAL_WINDOW_BYTES, .catching_up = CATCH_UP_OVERFLOWS, .slow_start = true};
+        .window = INITIAL_WINDOW_BYTES, .catching_up = CATCH_UP_CUTS, .slow_start = true};
 }
 
 static bool is_queued(const dgram_rtt_t *rtt)
@@ -84,7 +84,7 @@ static void yield(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, dgram_
     if (congestion->yields == YIELDS_IN_VAIN) {
         congestion->window = congestion->window_before_yields;
         congestion->competing = COMPETING_OVERFLOWS;
-        congestion->catching_up = CATCH_UP_OVERFLOWS;
+        congestion->catching_up = CATCH_UP_CUTS;
     }
 }
 
@@ -110,7 +110,7 @@ static void keep_to_share(dgram_congestion_t *congestion, const dgram_rtt_t *rtt
     if (congestion->window > ceiling) {
         congestion->window = ceiling;
         congestion->slow_start = false;
-        congestion->catching_up = CATCH_UP_OVERFLOWS;
+        congestion->catching_up = CATCH_UP_CUTS;
     }
 }
 
@@ -141,7 +141,6 @@ static void note_overflow(dgram_congestion_t *congestion, const dgram_rtt_t *rtt
     congestion->yielding =
         congestion->window <= SMALL_WINDOW_BYTES && congestion->overflow_delay > rtt->least / 2;
     congestion->competing = (uint8_t)dgram_excess(congestion->competing, 1);
-    congestion->catching_up = (uint8_t)dgram_excess(congestion->catching_up, 1);
 }
 
 static unsigned loss_cut_to_percent(const dgram_congestion_t *congestion)
@@ -162,6 +161,7 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
         resize(congestion, congestion->window - cost);
         return;
     }
+    congestion->catching_up = (uint8_t)dgram_excess(congestion->catching_up, 1);
     congestion->cut_for_loss = true;
     congestion->cut_in_slow_start = congestion->slow_start;
     congestion->slow_start = false;

@@ -12,7 +12,7 @@
  * round trip, so a link that drops up to 3% at random is kept full.
  *
  * In a long queue the window also keeps to an equal share. One that is new, or has held back, may
- * be far below its neighbours', so it catches up by a quarter each round trip for a few overflows.
+ * be far below its neighbours', so it catches up by a quarter each round trip for a few cuts.
  *
  * A long path's window may be far more than its queue holds, so it is spread over the round trip.
  */
@@ -32,7 +32,7 @@ typedef struct dgram_congestion {
     uint32_t window_before_yields;
     uint8_t yields;      /* in this spell of high delay */
     uint8_t competing;   /* overflows until it tries yielding again */
-    uint8_t catching_up; /* overflows until it stops */
+    uint8_t catching_up; /* cuts for loss until it stops */
     bool slow_start : 1;
     bool yielding : 1;
     bool cut_for_loss : 1; /* these two are of the last cut */
