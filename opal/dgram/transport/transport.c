@@ -150,14 +150,6 @@ void dgram_transport_copy_queued(dgram_transport_t *transport, dgram_peer_t *pee
     dgram_background_unlock(transport);
 }
 
-bool dgram_transport_is_near(dgram_transport_t *transport, const dgram_peer_t *peer)
-{
-    dgram_background_lock(transport);
-    bool near = peer->favourite != NULL && !dgram_rtt_is_long(&peer->favourite->rtt);
-    dgram_background_unlock(transport);
-    return near;
-}
-
 dgram_counters_t dgram_transport_counters(dgram_transport_t *transport)
 {
     dgram_background_lock(transport);

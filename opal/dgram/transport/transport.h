@@ -83,9 +83,6 @@ int dgram_transport_progress(dgram_transport_t *transport, const dgram_handler_t
  */
 void dgram_transport_await(dgram_transport_t *transport, dgram_peer_t *peer, bool wildcard);
 
-/* Whether the peer has a path whose round trip is short. */
-bool dgram_transport_is_near(dgram_transport_t *transport, const dgram_peer_t *peer);
-
 dgram_counters_t dgram_transport_counters(dgram_transport_t *transport);
 
 #endif

@@ -19,9 +19,6 @@
 /* With ob1's header and ours, a fragment just fills a receive buffer that stays in the cache. */
 #define FRAGMENT_BYTES (256 * DGRAM_KIB - 64)
 
-/* One train, at any common MTU. */
-#define PACKED_PIECE_BYTES (60 * DGRAM_KIB)
-
 static int add_procs(mca_btl_base_module_t *module, size_t count, opal_proc_t **procs,
                      mca_btl_dgram_endpoint_t **endpoints, opal_bitmap_t *reachable)
 {
@@ -73,18 +70,6 @@ static int free_descriptor(mca_btl_base_module_t *module, mca_btl_base_descripto
     return OPAL_SUCCESS;
 }
 
-/*
- * Small pieces let packing, sending and unpacking overlap. But ob1 has only three under way, which
- * would not fill a long path, and an eager message cannot be cut.
- */
-static size_t packed_piece_bytes(const mca_btl_dgram_endpoint_t *endpoint,
-                                 const opal_convertor_t *convertor, size_t wanted)
-{
-    bool cut = wanted > PACKED_PIECE_BYTES && wanted < convertor->local_size &&
-               dgram_transport_is_near(mca_btl_dgram_transport, endpoint->peer);
-    return dgram_min(wanted, cut ? PACKED_PIECE_BYTES : mca_btl_dgram_module.btl_eager_limit);
-}
-
 static mca_btl_base_descriptor_t *prepare_src(mca_btl_base_module_t *module,
                                               mca_btl_dgram_endpoint_t *endpoint,
                                               opal_convertor_t *convertor, uint8_t order,
@@ -94,8 +79,7 @@ static mca_btl_base_descriptor_t *prepare_src(mca_btl_base_module_t *module,
         return alloc(module, endpoint, order, reserve, flags | MCA_BTL_DGRAM_WITHHELD);
     }
     bool packed = opal_convertor_need_buffers(convertor);
-    *size = packed ? packed_piece_bytes(endpoint, convertor, *size)
-                   : dgram_min(*size, DGRAM_MESSAGE_MAX_BYTES - reserve);
+    *size = dgram_min(*size, packed ? module->btl_eager_limit : DGRAM_MESSAGE_MAX_BYTES - reserve);
     mca_btl_dgram_frag_t *frag = mca_btl_dgram_frag_get(reserve + (packed ? *size : 0), flags);
     if (frag == NULL) {
         return NULL;
