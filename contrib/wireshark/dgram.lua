@@ -7,11 +7,11 @@ local dgram = Proto("dgram", "Open MPI dgram transport")
 
 local VERSION = 2
 local HEADER_BYTES = 24
-local ACK_FIXED_BYTES = 27
+local ACK_FIXED_BYTES = 28
 local RANGE_BYTES = 8
 local PROBE_FIXED_BYTES = 25
 local KEY_AT, KEY_BYTES = 8, 8
-local FLAGS_AT, FLAGS_KNOWN = 16, 0x1f
+local FLAGS_AT, FLAGS_KNOWN = 16, 0x7f
 
 local DATA, ACK, PROBE, PROBE_REPLY = 0, 1, 2, 3
 local kinds = { [0] = "Data", "Ack", "Probe", "Probe reply", "Goodbye", "Reset" }
@@ -32,6 +32,7 @@ declare(ProtoField.bool, "flags.has_ack", "Carries an acknowledgement", 8, nil, 
 declare(ProtoField.bool, "flags.ack_now", "Acknowledge now", 8, nil, 0x04)
 declare(ProtoField.bool, "flags.ack_soon", "Acknowledge soon", 8, nil, 0x08)
 declare(ProtoField.bool, "flags.filler", "Filler", 8, nil, 0x10)
+declare(ProtoField.bool, "flags.last", "Nothing more to send", 8, nil, 0x40)
 declare(ProtoField.uint24, "handle", "Sender's handle")
 declare(ProtoField.uint32, "number", "Packet number")
 declare(ProtoField.bytes, "payload", "Payload")
@@ -39,6 +40,8 @@ declare(ProtoField.uint32, "payload_bytes", "Payload length")
 declare(ProtoField.uint16, "ack.delay", "Delay in microseconds (65535: unknown)")
 declare(ProtoField.uint8, "ack.ranges", "Ranges")
 declare(ProtoField.uint32, "ack.socket_bytes", "Share of the socket buffer")
+declare(ProtoField.uint8, "ack.socket_shares", "Shares for this burst", base.DEC, nil, 0xfe)
+declare(ProtoField.bool, "ack.reads_steadily", "The socket is read steadily", 8, nil, 0x01)
 declare(ProtoField.uint64, "ack.messages.received", "Message stream received up to")
 declare(ProtoField.uint32, "ack.messages.credit", "Message stream credit")
 declare(ProtoField.uint64, "ack.one_sided.received", "One-sided stream received up to")
@@ -104,6 +107,10 @@ local function dissect_ack(packet, parent)
     local tree = parent:add(packet(HEADER_BYTES, bytes), "Acknowledgement")
     local at = add_run(tree, packet, HEADER_BYTES, {
         "ack.delay", 2, "ack.ranges", 1, "ack.socket_bytes", 4,
+        "ack.socket_shares", 1,
+    })
+    at = add_run(tree, packet, at - 1, {
+        "ack.reads_steadily", 1,
         "ack.messages.received", 6, "ack.messages.credit", 4,
         "ack.one_sided.received", 6, "ack.one_sided.credit", 4,
     })
@@ -157,7 +164,7 @@ local function dissect_header(packet, tree)
     add_run(tree, packet, 0, { "version", 1, "kind", 1 })
     add_run(tree, packet, 1, { "rail", 1, "offset", 6, "key", KEY_BYTES })
     local flags = tree:add(fields.flags, packet(FLAGS_AT, 1))
-    for _, name in ipairs({ "one_sided", "has_ack", "ack_now", "ack_soon", "filler" }) do
+    for _, name in ipairs({ "one_sided", "has_ack", "ack_now", "ack_soon", "filler", "last" }) do
         flags:add(fields["flags." .. name], packet(FLAGS_AT, 1))
     end
     add_run(tree, packet, FLAGS_AT + 1, { "handle", 3, probing and "probe.time" or "number", 4 })

@@ -12,7 +12,6 @@
 #define PRIORITY_PACKET_BYTES 512
 #define PACKET_OVERHEAD_BYTES 768
 #define MERGE_SPAN (50 * DGRAM_US) /* the kernel joins only what one interrupt brings */
-#define PUNCTUAL (150 * DGRAM_US)
 
 static sim_host_t *host_of(dgram_link_t *link)
 {
@@ -163,8 +162,9 @@ static void read_train(sim_host_t *host, dgram_lane_t lane, dgram_list_t *socket
         free(packet);
     }
     dgram_input(&host->node, lane, &train,
-                host->node.loss_seen || sim_now() - first.arrived_at <= PUNCTUAL ? first.arrived_at
-                                                                                 : 0,
+                host->node.loss_seen || sim_now() - first.arrived_at <= DGRAM_PUNCTUAL
+                    ? first.arrived_at
+                    : 0,
                 sim_now());
     host->deeds++;
 }

@@ -9,5 +9,6 @@ extern const sim_scenario_t sim_silence_scenarios[];
 extern const sim_scenario_t sim_path_scenarios[];
 extern const sim_scenario_t sim_speed_scenarios[];
 extern const sim_scenario_t sim_sharing_scenarios[];
+extern const sim_scenario_t sim_buffer_scenarios[];
 
 #endif

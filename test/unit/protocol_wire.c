@@ -37,7 +37,7 @@ CASE(a_header_has_its_documented_layout)
 
 CASE(an_ack_has_its_documented_layout)
 {
-    static const char bytes[] = "DE\x02SOCK"
+    static const char bytes[] = "DE\x02SOCK\x0b"
                                 "FIRST.CRE1"
                                 "SECONDCRE2"
                                 "\0\0\0\x05\xff\xff\xff\xfe"
@@ -45,6 +45,8 @@ CASE(an_ack_has_its_documented_layout)
     dgram_ack_t ack = {.delay_us = 0x4445,
                        .range_count = 2,
                        .socket_bytes = 0x534f434b,
+                       .socket_shares = 5,
+                       .reads_steadily = true,
                        .stream = {{0x146495253542e, 0x43524531}, {0x5345434f4e44, 0x43524532}},
                        .range = {{0xfffffffe, 5}, {0xffffffe0, 0xfffffff0}}};
     assert_wrote(dgram_ack_write(out, &ack), bytes);

@@ -21,6 +21,12 @@
 #define STALL_PINGS 3
 #define PINGS_PER_DOUBLING_UNDER_LOSS 3U
 
+/* A peer that is reading empties its socket at least this often. */
+#define SOCKET_TURNOVER (40 * DGRAM_US)
+
+/* Waits for a core can add this much to a round trip unnoticed. */
+#define HOST_DELAY_MAX (500 * DGRAM_US)
+
 #define UNPROMPTED_MAX_BYTES (512 * DGRAM_KIB)
 
 /* Loopback allows more, but a packet must stay small beside a window. Four make a train. */
@@ -44,6 +50,26 @@ static uint64_t socket_cost(const dgram_channel_limits_t *limits, uint64_t bytes
     return bytes + packets * (DGRAM_HEADER_BYTES + limits->packet_overhead);
 }
 
+dgram_time_t dgram_path_transit(const dgram_path_t *path)
+{
+    const dgram_rtt_t *rtt = &path->rtt;
+    dgram_time_t queued = dgram_excess(dgram_rtt_lasting(rtt), HOST_DELAY_MAX);
+    return path->seen & DGRAM_SEEN_TIMED_ACK ? dgram_max(rtt->least, queued) : 0;
+}
+
+/*
+ * What is on its way takes no room in the socket, so a long path may carry its share many times
+ * over while the peer is reading. If the peer stops, its socket overflows as any other queue does.
+ */
+static uint64_t socket_allowance(const dgram_path_t *path, dgram_time_t now)
+{
+    uint64_t bytes = dgram_min(path->socket_bytes * dgram_max(path->socket_shares, 1), UINT32_MAX);
+    dgram_time_t transit = dgram_path_transit(path);
+    bool reading = path->read_steadily &&
+                   (path->socket_shares != 0 || now < path->receipts.newest_at + transit);
+    return reading ? bytes * dgram_max(transit, SOCKET_TURNOVER) / SOCKET_TURNOVER : bytes;
+}
+
 dgram_time_t dgram_path_paced_at(const dgram_path_t *path)
 {
     dgram_time_t pause =
@@ -57,14 +83,18 @@ size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t 
     const dgram_flight_t *flight = &path->flight;
     uint64_t payload = dgram_path_payload_bytes(path);
     uint64_t packet_cost = socket_cost(limits, payload, 1);
-    uint64_t socket_room =
-        dgram_excess(path->socket_bytes, socket_cost(limits, flight->bytes, flight->packets));
+    uint64_t socket_room = dgram_excess(socket_allowance(path, now),
+                                        socket_cost(limits, flight->bytes, flight->packets));
     uint64_t window =
         dgram_share_is_sounding(&path->congestion.share) ? 0 : path->congestion.window;
     uint64_t room =
         dgram_min(dgram_excess(window, flight->bytes), socket_room / packet_cost * payload);
+    bool ack_coming = flight->packets > path->unprompted_packets;
     if (flight->packets == 0) {
         room = now >= dgram_path_paced_at(path) ? dgram_max(room, payload) : 0;
+    } else if (!ack_coming) {
+        /* A window may have shrunk, and it takes a packet to ask for a prompt ACK. */
+        room = dgram_max(room, payload);
     }
     if (wanted > payload) {
         wanted = dgram_min(
@@ -73,20 +103,21 @@ size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t 
     if (wanted <= room) {
         return wanted;
     }
-    /* A short train costs as much to send as a long one, and an ACK is on its way. */
-    if (room < dgram_min(flight->bytes / 4, limits->train_bytes - payload)) {
+    /* A short train costs as much to send as a long one. */
+    if (ack_coming && room < dgram_min(flight->bytes / 4, limits->train_bytes - payload)) {
         return 0;
     }
     /* A window that left as one train would idle the link while it waited for its one ACK. */
     return dgram_min(room / payload, window / 2 / payload + 1) * payload;
 }
 
-static bool window_needs_ack(const dgram_path_t *path, const dgram_channel_limits_t *limits)
+static bool window_needs_ack(const dgram_path_t *path, const dgram_channel_limits_t *limits,
+                             dgram_time_t now)
 {
     const dgram_flight_t *flight = &path->flight;
     uint64_t payload = dgram_path_payload_bytes(path);
     uint64_t window = dgram_excess(path->congestion.window, payload);
-    uint64_t socket = dgram_excess(path->socket_bytes, socket_cost(limits, payload, 1));
+    uint64_t socket = dgram_excess(socket_allowance(path, now), socket_cost(limits, payload, 1));
     return path->unprompted_bytes >= UNPROMPTED_MAX_BYTES ||
            (flight->bytes >= window / 2 && path->unprompted_bytes >= window / 4) ||
            (socket_cost(limits, flight->bytes, flight->packets) >= socket / 2 &&
@@ -106,7 +137,7 @@ uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *
         (uint32_t)dgram_min(path->unprompted_packets + packets, path->flight.packets);
     path->last_flags = now < path->alert_until ? DGRAM_FLAG_ACK_SOON : 0;
     dgram_share_t *share = &path->congestion.share;
-    if (urgent || dgram_share_is_sounding(share) || window_needs_ack(path, limits)) {
+    if (urgent || dgram_share_is_sounding(share) || window_needs_ack(path, limits, now)) {
         dgram_share_prompted(share, &path->rtt, path->unprompted_bytes, path->flight.bytes);
         path->last_flags = DGRAM_FLAG_ACK_NOW;
         path->unprompted_bytes = 0;

@@ -19,6 +19,7 @@ enum {
     DGRAM_SEEN_PRIORITY_REPLY = 1 << 1,
     DGRAM_SEEN_TINY_REPLY = 1 << 2, /* on the data channel */
     DGRAM_SEEN_PROBE = 1 << 3,
+    DGRAM_SEEN_TIMED_ACK = 1 << 4, /* a probe's round trip may be mostly the peer's delay */
     DGRAM_SEEN_PROOF = DGRAM_SEEN_DATA_REPLY | DGRAM_SEEN_PRIORITY_REPLY,
 };
 
@@ -42,11 +43,13 @@ typedef struct dgram_path {
     uint8_t seen;
     uint8_t owed;
     uint8_t farewells_owed;
-    uint8_t attempts;   /* rounds of probes, or once proven of pings, since the last answer */
-    uint8_t last_flags; /* of the newest packet sent */
+    uint8_t attempts;      /* rounds of probes, or once proven of pings, since the last answer */
+    uint8_t last_flags;    /* of the newest packet sent */
+    uint8_t socket_shares; /* how many times `socket_bytes` the burst under way may take, or 0 */
     bool stalled;
-    bool in_use;
-    bool error_is_remote;
+    bool in_use : 1;
+    bool read_steadily : 1;
+    bool error_is_remote : 1;
     int error; /* the last that the fabric or the network gave since an answer, or 0 */
     dgram_destination_t destination[DGRAM_CHANNEL_KINDS];
     uint32_t echo_time[DGRAM_CHANNEL_KINDS];
@@ -67,6 +70,9 @@ typedef struct dgram_path {
 
 void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_t remote,
                      size_t packet_bytes);
+
+/* How much of a round trip is surely spent in the network. */
+dgram_time_t dgram_path_transit(const dgram_path_t *path);
 
 /* Bytes of payload that the windows admit now, out of `wanted`. */
 size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,

@@ -12,6 +12,10 @@
 #define COPY_BUDGET_PER_STREAM_BYTES DGRAM_MIB
 #define COPY_BUDGET_BYTES (16 * DGRAM_MIB)
 
+/* ob1 has three fragments of a message unfinished at a time, which would not fill a long path. */
+#define FAR_COPY_MAX_BYTES (260 * DGRAM_KIB)
+#define FAR_COPY_UNSENT_BYTES (3 * FAR_COPY_MAX_BYTES)
+
 /* No train is longer, so nothing needs to count resends beyond this. */
 #define RESEND_BACKLOG_ENOUGH_BYTES (256 * DGRAM_KIB)
 
@@ -149,15 +153,27 @@ bool dgram_peer_open_stream(dgram_peer_t *peer, dgram_stream_t stream)
     return true;
 }
 
+static bool is_far(const dgram_peer_t *peer)
+{
+    return peer->favourite != NULL && dgram_path_transit(peer->favourite) >= DGRAM_RTT_LONG;
+}
+
+static bool copy_pays(const dgram_peer_t *peer, const dgram_outbound_t *outbound, size_t body_bytes)
+{
+    uint64_t unsent = outbound->end - outbound->sent;
+    if (is_far(peer)) {
+        return body_bytes <= FAR_COPY_MAX_BYTES && unsent < FAR_COPY_UNSENT_BYTES;
+    }
+    /* A message that is queued behind unsent ones is not from a sender that waits for each. */
+    return body_bytes <= (unsent == 0 ? COPY_MAX_BYTES : QUEUED_COPY_MAX_BYTES) &&
+           outbound->end - outbound->acked < COPY_BUDGET_PER_STREAM_BYTES;
+}
+
 bool dgram_peer_would_copy(const dgram_peer_t *peer, dgram_stream_t stream, size_t body_bytes)
 {
-    const dgram_outbound_t *outbound = &dgram_peer_view(peer, stream)->outbound;
-    /* A message that is queued behind unsent ones is not from a sender that waits for each. */
     return body_bytes <= ALWAYS_COPY_BYTES ||
-           (body_bytes <=
-                (outbound->end == outbound->sent ? COPY_MAX_BYTES : QUEUED_COPY_MAX_BYTES) &&
-            outbound->end - outbound->acked < COPY_BUDGET_PER_STREAM_BYTES &&
-            peer->node->send_pool.used_bytes < COPY_BUDGET_BYTES);
+           (peer->node->send_pool.used_bytes < COPY_BUDGET_BYTES &&
+            copy_pays(peer, &dgram_peer_view(peer, stream)->outbound, body_bytes));
 }
 
 void dgram_peer_send(dgram_peer_t *peer, dgram_stream_t stream, const dgram_outgoing_t *message,

@@ -52,7 +52,7 @@ struct dgram_peer {
     uint8_t credit_requests;
     uint8_t next_stream;
     uint32_t await_round; /* 0 if it is not awaited */
-    uint32_t epoch;
+    dgram_sender_t sender;
     dgram_time_t quiet_since;
     dgram_time_t data_sent_at;
     dgram_timer_t timer;

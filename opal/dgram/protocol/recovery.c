@@ -86,12 +86,15 @@ static bool sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_
         return false;
     }
     dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held, arrived_at);
+    path->seen |= DGRAM_SEEN_TIMED_ACK;
     return true;
 }
 
 static void path_answered(dgram_peer_t *peer, dgram_path_t *path, const dgram_ack_t *ack)
 {
     path->socket_bytes = ack->socket_bytes;
+    path->socket_shares = ack->socket_shares;
+    path->read_steadily = ack->reads_steadily;
     path->attempts = 0;
     path->error = 0;
     if (path->stalled) {

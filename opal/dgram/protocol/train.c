@@ -189,8 +189,13 @@ bool dgram_train_send(dgram_peer_t *peer, const dgram_choice_t *choice, dgram_ti
         dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
         return true;
     }
-    train.urgent |= train.awaited && (dgram_peer_backlog(peer) == 0 ||
-                                      path->unprompted_bytes + train.bytes >= AWAITED_PROMPT_BYTES);
+    bool last = dgram_peer_backlog(peer) == 0;
+    if (last) {
+        train.last_header.flags |= DGRAM_FLAG_LAST;
+        path->socket_shares = 0;
+    }
+    train.urgent |=
+        train.awaited && (last || path->unprompted_bytes + train.bytes >= AWAITED_PROMPT_BYTES);
     /* Rates, by which trains are shared out among paths, are measured by prompt ACKs. */
     train.urgent |= peer->paths_in_use > 1 && path->flight.bytes >= DGRAM_GAUGE_FLIGHT_MIN_BYTES;
     train.last_header.flags |=

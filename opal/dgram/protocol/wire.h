@@ -19,6 +19,7 @@
 
 #define DGRAM_ACK_RANGES_MAX 24
 #define DGRAM_ACK_MAX_BYTES (32 + 8 * DGRAM_ACK_RANGES_MAX)
+#define DGRAM_ACK_SHARES_MAX 127
 #define DGRAM_ACK_DELAY_UNKNOWN UINT16_MAX
 
 /* Both counters start just short of their wrap on the wire, so that every job tests it. */
@@ -52,6 +53,7 @@ enum {
     DGRAM_FLAG_ACK_SOON = 1 << 3,
     DGRAM_FLAG_FILLER = 1 << 4,    /* the payload only measures the path */
     DGRAM_FLAG_NO_MEMORY = 1 << 5, /* the cause of a reset */
+    DGRAM_FLAG_LAST = 1 << 6,      /* nothing more waits to be sent */
 };
 
 /* How long a receiver may wait for a reply to carry its acknowledgement. */
@@ -82,6 +84,8 @@ typedef struct dgram_ack {
     uint16_t delay_us; /* since the newest packet arrived */
     uint8_t range_count;
     uint32_t socket_bytes;
+    uint8_t socket_shares; /* how many of those the other end may fill until its last packet */
+    bool reads_steadily;   /* packets seldom wait in that socket */
     struct {
         uint64_t received; /* all before it has arrived; only the low 48 bits travel */
         uint32_t credit;   /* the sender's limit is received + credit */

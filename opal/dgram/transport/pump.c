@@ -16,7 +16,6 @@
 #define COLD_DELAY_MAX (200 * DGRAM_US)
 #define RENEW_INTERVAL (20 * DGRAM_MS)
 #define PROMPT_WAIT (2 * DGRAM_MS)
-#define PUNCTUAL (150 * DGRAM_US)
 #define WRITE_SPELL (40 * DGRAM_US)
 #define READ_ROUNDS_MAX 16
 
@@ -82,7 +81,7 @@ static dgram_time_t arrival_time(const dgram_port_t *port, const dgram_arrival_t
     if (arrival->timestamp != 0) {
         return dgram_min(arrival->timestamp - transport->wall_clock_lead, transport->now);
     }
-    return transport->now - port->polled_at <= PUNCTUAL ? transport->now : 0;
+    return transport->now - port->polled_at <= DGRAM_PUNCTUAL ? transport->now : 0;
 }
 
 static void arrived(dgram_channel_listener_t *listener, const dgram_arrival_t *arrival)
