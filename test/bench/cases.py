@@ -74,7 +74,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Job:
-    """One mpirun per peer and repeat. Its cases are named "GROUP/CASE"."""
+    """What one mpirun measures. Its cases are named "GROUP/CASE"."""
 
     group: str
     cases: list[Case]
@@ -83,6 +83,7 @@ class Job:
     scenario: str = "plain"
     seconds: float = 0.1  # for each work
     patience: float = 6  # further seconds without a result, after which the job counts as hung
+    runs: int = 1  # for each repeat; more where a run gives just one noisy sample
     peers: tuple[str, ...] = ("dgram", "tcp")
     environment: dict[str, str] = field(default_factory=dict)
 
@@ -194,10 +195,13 @@ def _width_jobs() -> list[Job]:
         Job("width/threads", each("threads", "mean", 8, 64 * KIB), environment=yielding),
         Job("width/mtu-9000", basics, "--mtu 9000 --wire"),
         Job("width/small-buffer", basics, environment=capped),
+        Job("width/small-buffer-1ms", far, "--delay 1", seconds=0.3,
+            environment={**capped, **yielding}),
+        Job("width/small-buffer-8-ranks", _collective_job(8).cases, ranks=8, environment=capped),
         Job("width/1ms", far, "--delay 1", seconds=0.3, environment=yielding),
         Job("width/1ms-wire", far, "--delay 1 --wire", seconds=0.3, environment=yielding),
-        Job("width/2-ranks", lifetime),
-        Job("width/16-ranks", lifetime, ranks=16),
+        Job("width/2-ranks", lifetime, runs=5),
+        Job("width/16-ranks", lifetime, ranks=16, runs=5),
         Job("width/mpi4py", [Case("ring", "mpi4py", "hop", "us")], scenario="mpi4py"),
         Job("width/hpcc", hpcc, scenario="hpcc", patience=30),
         Job("width/lammps", [Case("time", "lammps", "seconds", "s")], scenario="lammps"),

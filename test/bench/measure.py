@@ -134,9 +134,10 @@ def measure(job: Job, cases: list[Case], peers: list[str], settings: Settings) -
         )
         for case in cases
     ]
-    for repeat in range(settings.repeats):
+    repeats = settings.repeats * job.runs
+    for repeat in range(repeats):
         for peer in peers:
-            _show_progress(f"{job.group}: {peer}, repeat {repeat + 1} of {settings.repeats}")
+            _show_progress(f"{job.group}: {peer}, repeat {repeat + 1} of {repeats}")
             _measure_once(job, peer, rows, settings)
     _show_progress("")
     return rows
