@@ -47,6 +47,7 @@ some_steps() {
 }
 
 # Rank 2 leads the upper half. Its messages 0, 2 and 4 go to the other leader.
+# From groups, its messages 4 and 8 are the length of its list and the list, and 9 confirms that.
 leaders_cut=(intercomm_create/WORLD:{0,2,4})
 
 check "constructors fail at seeded steps" --hosts 8 -- some_steps
@@ -55,7 +56,7 @@ if on_open_mpi_5; then
     check "constructors from groups fail" --hosts 5 -- \
         cuts host 3 create_from_group/WORLD:0 create_from_groups/HALVES:0
     check "so they do if the leaders are parted, up to their lists of members" --hosts 7 -- \
-        cuts link 2 create_from_groups/HALVES:{1,6,10,11}
+        cuts link 2 create_from_groups/HALVES:{1,4,8,9}
     check "MPI_Dist_graph_create fails while it reorders" --hosts 6 -- \
         cuts link 3 dist_graph_reordered/WORLD:{7,8,9}
 else
