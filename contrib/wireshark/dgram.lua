@@ -40,7 +40,7 @@ declare(ProtoField.uint32, "payload_bytes", "Payload length")
 declare(ProtoField.uint16, "ack.delay", "Delay in microseconds (65535: unknown)")
 declare(ProtoField.uint8, "ack.ranges", "Ranges")
 declare(ProtoField.uint32, "ack.socket_bytes", "Share of the socket buffer")
-declare(ProtoField.uint8, "ack.socket_shares", "Shares for this burst", base.DEC, nil, 0xfe)
+declare(ProtoField.uint8, "ack.burst_shares", "Shares for this burst", base.DEC, nil, 0xfe)
 declare(ProtoField.bool, "ack.reads_steadily", "The socket is read steadily", 8, nil, 0x01)
 declare(ProtoField.uint64, "ack.messages.received", "Message stream received up to")
 declare(ProtoField.uint32, "ack.messages.credit", "Message stream credit")
@@ -107,7 +107,7 @@ local function dissect_ack(packet, parent)
     local tree = parent:add(packet(HEADER_BYTES, bytes), "Acknowledgement")
     local at = add_run(tree, packet, HEADER_BYTES, {
         "ack.delay", 2, "ack.ranges", 1, "ack.socket_bytes", 4,
-        "ack.socket_shares", 1,
+        "ack.burst_shares", 1,
     })
     at = add_run(tree, packet, at - 1, {
         "ack.reads_steadily", 1,

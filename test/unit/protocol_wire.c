@@ -45,7 +45,7 @@ CASE(an_ack_has_its_documented_layout)
     dgram_ack_t ack = {.delay_us = 0x4445,
                        .range_count = 2,
                        .socket_bytes = 0x534f434b,
-                       .socket_shares = 5,
+                       .burst_shares = 5,
                        .reads_steadily = true,
                        .stream = {{0x146495253542e, 0x43524531}, {0x5345434f4e44, 0x43524532}},
                        .range = {{0xfffffffe, 5}, {0xffffffe0, 0xfffffff0}}};

@@ -104,9 +104,9 @@ static uint64_t growth(const dgram_congestion_t *congestion, const dgram_rtt_t *
     return is_queued(rtt) ? additive : additive + bytes / CLEAR_LINK_GROWTH_DIVISOR;
 }
 
-static void keep_to_share(dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
+static void keep_to_ceiling(dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
 {
-    uint32_t ceiling = dgram_share_ceiling(&congestion->share, rtt);
+    uint32_t ceiling = dgram_sounding_ceiling(&congestion->sounding, rtt);
     if (congestion->window > ceiling) {
         congestion->window = ceiling;
         congestion->slow_start = false;
@@ -117,7 +117,7 @@ static void keep_to_share(dgram_congestion_t *congestion, const dgram_rtt_t *rtt
 void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *rtt, uint32_t bytes,
                             uint32_t in_flight, uint32_t packet_bytes, dgram_time_t now)
 {
-    if (dgram_share_is_sounding(&congestion->share)) {
+    if (dgram_sounding_is_under_way(&congestion->sounding)) {
         return;
     }
     /* A window that is not being filled has not been tested, and fills no queue. */
@@ -131,7 +131,7 @@ void dgram_congestion_acked(dgram_congestion_t *congestion, const dgram_rtt_t *r
     if (filled || congestion->window < HEADROOM * packet_bytes) {
         resize(congestion, congestion->window + growth(congestion, rtt, bytes, packet_bytes, now));
     }
-    keep_to_share(congestion, rtt);
+    keep_to_ceiling(congestion, rtt);
 }
 
 static void note_overflow(dgram_congestion_t *congestion, const dgram_rtt_t *rtt)
@@ -223,9 +223,10 @@ void dgram_congestion_rest(dgram_congestion_t *congestion, dgram_time_t now)
 {
     congestion->competing = 0;
     congestion->yields = 0;
-    dgram_share_rest(&congestion->share);
+    dgram_sounding_rest(&congestion->sounding);
     if (congestion->window_before_yields != 0 && now - congestion->cut_at < CROWDED_SPELL) {
-        uint64_t share = (uint64_t)congestion->window_before_yields * CROWDED_REST_TO_PERCENT / 100;
-        resize(congestion, dgram_min(congestion->window, share));
+        uint64_t restart =
+            (uint64_t)congestion->window_before_yields * CROWDED_REST_TO_PERCENT / 100;
+        resize(congestion, dgram_min(congestion->window, restart));
     }
 }

@@ -11,8 +11,9 @@
  * A loss with no queue costs the window only twice its size, against growth of a sixteenth per
  * round trip, so a link that drops up to 3% at random is kept full.
  *
- * In a long queue the window also keeps to an equal share. One that is new, or has held back, may
- * be far below its neighbours', so it catches up by a quarter each round trip for a few cuts.
+ * In a long queue the window also keeps under the ceiling that soundings set. One that is new, or
+ * has held back, may be far below its neighbours', so it catches up by a quarter each round trip
+ * for a few cuts.
  *
  * A long path's window may be far more than its queue holds, so it is spread over the round trip.
  */
@@ -20,7 +21,7 @@
 #define DGRAM_CONGESTION_H
 
 #include "opal/dgram/protocol/flight.h"
-#include "opal/dgram/protocol/share.h"
+#include "opal/dgram/protocol/sounding.h"
 
 #include <stdbool.h>
 
@@ -37,7 +38,7 @@ typedef struct dgram_congestion {
     bool yielding : 1;
     bool cut_for_loss : 1; /* these two are of the last cut */
     bool cut_in_slow_start : 1;
-    dgram_share_t share;
+    dgram_sounding_t sounding;
 } dgram_congestion_t;
 
 void dgram_congestion_init(dgram_congestion_t *congestion);

@@ -38,8 +38,9 @@ uint8_t *dgram_control_write_ack(uint8_t *out, dgram_peer_t *peer, dgram_path_t 
     dgram_ack_t ack;
     dgram_receipts_report(&path->receipts, &node->send_pool, &ack, now);
     ack.socket_bytes = dgram_node_socket_share(node, path->local.rail);
-    ack.socket_shares = dgram_node_socket_shares(node, &peer->sender);
-    ack.reads_steadily = dgram_node_reads_steadily(node);
+    ack.burst_shares = (uint8_t)dgram_min(dgram_senders_burst_shares(&node->senders, &peer->sender),
+                                          DGRAM_ACK_SHARES_MAX);
+    ack.reads_steadily = dgram_punctuality_is_steady(&node->punctuality);
     uint64_t share = dgram_node_held_share(node);
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
         ack.stream[stream].received = dgram_peer_view(peer, stream)->inbound.received;

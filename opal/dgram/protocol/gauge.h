@@ -41,8 +41,7 @@ static inline void dgram_gauge_acked(dgram_gauge_t *gauge, uint32_t bytes, uint3
     if (gauge->bytes < 256 * DGRAM_KIB && gauge->busy < 20 * DGRAM_MS) {
         return;
     }
-    /* Sums are smoothed, not rates: ACKs that were read together make a sample of no time at all.
-     */
+    /* Sums are smoothed, not rates: ACKs that are read together take no time at all. */
     uint64_t quarters_kept = dgram_gauge_is_stale(gauge, now) ? 0 : 3;
     uint64_t all_bytes = gauge->past_bytes * quarters_kept / 4 + gauge->bytes;
     uint64_t all_us = gauge->past_busy_us * quarters_kept / 4 + gauge->busy / DGRAM_US + 1;

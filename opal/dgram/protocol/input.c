@@ -138,8 +138,8 @@ static bool take_payload(const packet_t *packet, dgram_peer_t *peer)
     if (intake != DGRAM_INTAKE_NEW && intake != DGRAM_INTAKE_DUPLICATE) {
         return false;
     }
-    dgram_node_count_sender(node, &peer->sender, !(packet->header.flags & DGRAM_FLAG_LAST),
-                            packet->now);
+    dgram_senders_note(&node->senders, &peer->sender, !(packet->header.flags & DGRAM_FLAG_LAST),
+                       packet->now);
     node->counters.packets_received++;
     node->counters.packets_duplicate += intake == DGRAM_INTAKE_DUPLICATE;
     return true;
@@ -221,7 +221,7 @@ void dgram_input(dgram_node_t *node, dgram_lane_t lane, const dgram_arrival_t *a
                        .source = arrival->source,
                        .now = now,
                        .arrived_at = arrived_at};
-    dgram_node_note_read(node, arrived_at, now);
+    dgram_punctuality_note(&node->punctuality, arrived_at, now);
     size_t done = 0;
     do {
         packet.length = dgram_min(arrival->length - done, dgram_max(arrival->packet_bytes, 1));

@@ -12,12 +12,11 @@
 #include "opal/dgram/protocol/counters.h"
 #include "opal/dgram/protocol/inbound.h"
 #include "opal/dgram/protocol/outbound.h"
+#include "opal/dgram/protocol/punctuality.h"
+#include "opal/dgram/protocol/senders.h"
 #include "opal/dgram/protocol/timers.h"
 #include "opal/dgram/util/list.h"
 #include "opal/dgram/util/pool.h"
-
-/* A packet that is read within this time of its arrival has as good as not waited. */
-#define DGRAM_PUNCTUAL (150 * DGRAM_US)
 
 typedef struct dgram_peer dgram_peer_t;
 
@@ -49,12 +48,6 @@ typedef struct dgram_link {
     void (*paths_changed)(struct dgram_link *link, const dgram_peer_t *peer);
 } dgram_link_t;
 
-/* A peer, as one of those who share the receive buffers. Start it as {0}. */
-typedef struct dgram_sender {
-    uint32_t epoch; /* in which it last sent data */
-    bool hungry;    /* it then had more to send */
-} dgram_sender_t;
-
 typedef struct dgram_node_config {
     uint64_t name;
     dgram_contact_t contact;
@@ -83,37 +76,17 @@ typedef struct dgram_node {
     uint32_t await_round;
     bool closing;
     bool loss_seen; /* so that exact times of arrival are worth their cost */
-
-    uint8_t tardiness; /* rises as packets are found to have waited, and falls as they are not */
-    dgram_time_t judged_at;
-
-    /* Peers that sent data, counted over two short epochs. They share the receive buffers. */
-    struct {
-        dgram_time_t ends_at;
-        uint32_t number;
-        uint32_t senders;
-        uint32_t previous_senders;
-        uint32_t hungry[2]; /* by whether they last sent in an even or an odd epoch */
-    } epoch;
+    dgram_punctuality_t punctuality;
+    dgram_senders_t senders;
 
     dgram_node_config_t config;
 } dgram_node_t;
 
 void dgram_node_init(dgram_node_t *node, const dgram_node_config_t *config, dgram_link_t *link);
 
-void dgram_node_count_sender(dgram_node_t *node, dgram_sender_t *sender, bool hungry,
-                             dgram_time_t now);
-
 /* What each sender may have: undelivered bytes in a stream, and unread ones in a rail's socket. */
 uint64_t dgram_node_held_share(const dgram_node_t *node);
 uint32_t dgram_node_socket_share(const dgram_node_t *node, uint8_t rail);
-
-/* Those with more to send divide all the shares of a socket among them. For any other this is 0. */
-uint8_t dgram_node_socket_shares(const dgram_node_t *node, const dgram_sender_t *sender);
-
-/* Notes when a train that is read now arrived, or 0 if that is not known. */
-void dgram_node_note_read(dgram_node_t *node, dgram_time_t arrived_at, dgram_time_t now);
-bool dgram_node_reads_steadily(const dgram_node_t *node);
 
 static inline dgram_counters_t dgram_node_counters(const dgram_node_t *node)
 {

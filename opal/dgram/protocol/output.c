@@ -32,7 +32,7 @@ static void lapse_old_grants(dgram_peer_t *peer, dgram_time_t now)
     DGRAM_LIST_FOREACH (link, &peer->paths) {
         dgram_path_t *path = dgram_path_of(link);
         path->socket_bytes = (uint32_t)dgram_min(path->socket_bytes, DGRAM_INITIAL_SOCKET_BYTES);
-        path->socket_shares = 0;
+        path->burst_shares = 0;
     }
 }
 

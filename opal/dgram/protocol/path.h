@@ -43,9 +43,9 @@ typedef struct dgram_path {
     uint8_t seen;
     uint8_t owed;
     uint8_t farewells_owed;
-    uint8_t attempts;      /* rounds of probes, or once proven of pings, since the last answer */
-    uint8_t last_flags;    /* of the newest packet sent */
-    uint8_t socket_shares; /* how many times `socket_bytes` the burst under way may take, or 0 */
+    uint8_t attempts;     /* rounds of probes, or once proven of pings, since the last answer */
+    uint8_t last_flags;   /* of the newest packet sent */
+    uint8_t burst_shares; /* how many times `socket_bytes` the burst under way may take, or 0 */
     bool stalled;
     bool in_use : 1;
     bool read_steadily : 1;
@@ -74,16 +74,8 @@ void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_
 /* How much of a round trip is surely spent in the network. */
 dgram_time_t dgram_path_transit(const dgram_path_t *path);
 
-/* Bytes of payload that the windows admit now, out of `wanted`. */
-size_t dgram_path_admits(const dgram_path_t *path, const dgram_channel_limits_t *limits,
-                         uint64_t wanted, dgram_time_t now);
-
 /* When pacing, or a window of less than one packet, next admits a train. */
 dgram_time_t dgram_path_paced_at(const dgram_path_t *path);
-
-/* Counts a train just added to the flight, and returns the ACK flags for its last packet. */
-uint8_t dgram_path_train_sent(dgram_path_t *path, const dgram_channel_limits_t *limits,
-                              size_t bytes, size_t packets, bool urgent, dgram_time_t now);
 
 /* How long an answer may take before it is worth asking again. */
 dgram_time_t dgram_path_patience(const dgram_path_t *path, dgram_time_t now);

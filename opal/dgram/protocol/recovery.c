@@ -93,13 +93,29 @@ static bool sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_
 static void path_answered(dgram_peer_t *peer, dgram_path_t *path, const dgram_ack_t *ack)
 {
     path->socket_bytes = ack->socket_bytes;
-    path->socket_shares = ack->socket_shares;
+    path->burst_shares = ack->burst_shares;
     path->read_steadily = ack->reads_steadily;
     path->attempts = 0;
     path->error = 0;
     if (path->stalled) {
         path->stalled = false;
         dgram_routes_elect(peer);
+    }
+}
+
+/* `in_flight` is from before the acknowledgement. */
+static void take_arrivals(const dgram_peer_t *peer, dgram_path_t *path,
+                          const dgram_verdict_t *verdict, uint32_t in_flight, dgram_time_t now)
+{
+    if (verdict->lost_turned_up) {
+        dgram_congestion_undo_loss(&path->congestion);
+    }
+    if (verdict->acked_bytes > 0) {
+        dgram_path_note_wait(path, now - dgram_min(peer->data_sent_at, now));
+        dgram_congestion_acked(&path->congestion, &path->rtt, verdict->acked_bytes, in_flight,
+                               dgram_path_payload_bytes(path), now);
+        dgram_gauge_acked(&path->gauge, verdict->acked_bytes, in_flight, now);
+        dgram_mtu_packet_acked(&path->mtu, verdict->acked_packet_bytes);
     }
 }
 
@@ -126,22 +142,13 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
     if (answered) {
         path_answered(peer, path, ack);
     }
-    if (verdict.lost_turned_up) {
-        dgram_congestion_undo_loss(&path->congestion);
-    }
-    if (verdict.acked_bytes > 0) {
-        dgram_path_note_wait(path, now - dgram_min(peer->data_sent_at, now));
-        dgram_congestion_acked(&path->congestion, &path->rtt, verdict.acked_bytes, in_flight,
-                               dgram_path_payload_bytes(path), now);
-        dgram_gauge_acked(&path->gauge, verdict.acked_bytes, in_flight, now);
-        dgram_mtu_packet_acked(&path->mtu, verdict.acked_packet_bytes);
-    }
+    take_arrivals(peer, path, &verdict, in_flight, now);
     take_losses(peer, path, &verdict, now);
     if (advanced && !dgram_peer_has_data(peer)) {
         dgram_congestion_rest(&path->congestion, now);
     } else if (answered && path->flight.packets == 0) {
-        dgram_share_drained(&path->congestion.share, &path->rtt, timed,
-                            path->congestion.overflow_delay);
+        dgram_sounding_drained(&path->congestion.sounding, &path->rtt, timed,
+                               path->congestion.overflow_delay);
     }
     /* Answered pings are no sign of life while the data behind them never arrives. */
     if (advanced || verdict.acked_stream_data || (answered && all_sent_data_acked(peer))) {

@@ -8,6 +8,7 @@
  */
 #include "opal/dgram/protocol/stripe.h"
 
+#include "opal/dgram/protocol/admission.h"
 #include "opal/dgram/protocol/control.h"
 
 #define TRAIN_BYTES (64 * DGRAM_KIB)
@@ -21,7 +22,7 @@ static dgram_choice_t offer(const dgram_peer_t *peer, dgram_path_t *path, uint64
                             dgram_time_t now)
 {
     const dgram_channel_limits_t *limits = &peer->node->config.limits[path->local.rail];
-    return (dgram_choice_t){.path = path, .bytes = dgram_path_admits(path, limits, bytes, now)};
+    return (dgram_choice_t){.path = path, .bytes = dgram_admission_bytes(path, limits, bytes, now)};
 }
 
 static dgram_time_t time_to_deliver(const dgram_path_t *path, uint64_t bytes)

@@ -2,6 +2,7 @@
 
 #include "opal/dgram/protocol/train.h"
 
+#include "opal/dgram/protocol/admission.h"
 #include "opal/dgram/protocol/control.h"
 
 /* Often enough to keep ob1's pipeline of three fragments from running dry. */
@@ -166,6 +167,24 @@ static bool load_all(train_t *train, bool filler)
     return true;
 }
 
+static void flag_last_packet(train_t *train, const dgram_channel_limits_t *limits)
+{
+    dgram_path_t *path = train->path;
+    bool last = dgram_peer_backlog(train->peer) == 0;
+    if (last) {
+        train->last_header.flags |= DGRAM_FLAG_LAST;
+        path->burst_shares = 0;
+    }
+    train->urgent |=
+        train->awaited && (last || path->unprompted_bytes + train->bytes >= AWAITED_PROMPT_BYTES);
+    /* Rates, by which trains are shared out among paths, are measured by prompt ACKs. */
+    train->urgent |=
+        train->peer->paths_in_use > 1 && path->flight.bytes >= DGRAM_GAUGE_FLIGHT_MIN_BYTES;
+    train->last_header.flags |= dgram_admission_train_sent(
+        path, limits, train->bytes, train->packets, train->urgent, train->now);
+    dgram_header_write(train->last_packet, &train->last_header);
+}
+
 bool dgram_train_send(dgram_peer_t *peer, const dgram_choice_t *choice, dgram_time_t now)
 {
     dgram_path_t *path = choice->path;
@@ -189,18 +208,7 @@ bool dgram_train_send(dgram_peer_t *peer, const dgram_choice_t *choice, dgram_ti
         dgram_peer_end(peer, DGRAM_PEER_NO_MEMORY);
         return true;
     }
-    bool last = dgram_peer_backlog(peer) == 0;
-    if (last) {
-        train.last_header.flags |= DGRAM_FLAG_LAST;
-        path->socket_shares = 0;
-    }
-    train.urgent |=
-        train.awaited && (last || path->unprompted_bytes + train.bytes >= AWAITED_PROMPT_BYTES);
-    /* Rates, by which trains are shared out among paths, are measured by prompt ACKs. */
-    train.urgent |= peer->paths_in_use > 1 && path->flight.bytes >= DGRAM_GAUGE_FLIGHT_MIN_BYTES;
-    train.last_header.flags |=
-        dgram_path_train_sent(path, limits, train.bytes, train.packets, train.urgent, now);
-    dgram_header_write(train.last_packet, &train.last_header);
+    flag_last_packet(&train, limits);
     size_t length = (size_t)(train.end - start);
     dgram_control_post(peer, path, DGRAM_DATA_CHANNEL, length, dgram_min(length, path->mtu.bytes));
     peer->data_sent_at = now;

@@ -41,7 +41,7 @@ uint8_t *dgram_ack_write(uint8_t *out, const dgram_ack_t *ack)
     out = dgram_write(out, ack->delay_us, 2);
     out = dgram_write(out, ack->range_count, 1);
     out = dgram_write(out, ack->socket_bytes, 4);
-    out = dgram_write(out, 2U * ack->socket_shares + ack->reads_steadily, 1);
+    out = dgram_write(out, 2U * ack->burst_shares + ack->reads_steadily, 1);
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
         out = dgram_write(out, ack->stream[stream].received, OFFSET_BYTES);
         out = dgram_write(out, ack->stream[stream].credit, 4);
@@ -74,7 +74,7 @@ bool dgram_ack_read(dgram_reader_t *reader, dgram_ack_t *ack)
     ack->range_count = (uint8_t)dgram_read(reader, 1);
     ack->socket_bytes = (uint32_t)dgram_read(reader, 4);
     uint8_t terms = (uint8_t)dgram_read(reader, 1);
-    ack->socket_shares = terms / 2;
+    ack->burst_shares = terms / 2;
     ack->reads_steadily = terms % 2;
     for (unsigned stream = 0; stream < DGRAM_STREAMS; stream++) {
         ack->stream[stream].received = dgram_read(reader, OFFSET_BYTES);

@@ -84,8 +84,8 @@ typedef struct dgram_ack {
     uint16_t delay_us; /* since the newest packet arrived */
     uint8_t range_count;
     uint32_t socket_bytes;
-    uint8_t socket_shares; /* how many of those the other end may fill until its last packet */
-    bool reads_steadily;   /* packets seldom wait in that socket */
+    uint8_t burst_shares; /* how many times that the other end may fill until its last packet */
+    bool reads_steadily;  /* packets seldom wait in that socket */
     struct {
         uint64_t received; /* all before it has arrived; only the low 48 bits travel */
         uint32_t credit;   /* the sender's limit is received + credit */

@@ -8,54 +8,54 @@
  * times a lone one. That round trip is the work of the links and of other flows, and the rest was
  * ours. The ceiling is the flight at which the two would be equal.
  */
-#ifndef DGRAM_SHARE_H
-#define DGRAM_SHARE_H
+#ifndef DGRAM_SOUNDING_H
+#define DGRAM_SOUNDING_H
 
 #include "opal/dgram/protocol/rtt.h"
 
-typedef enum __attribute__((packed)) dgram_sounding {
+typedef enum __attribute__((packed)) dgram_sounding_phase {
     DGRAM_SOUNDING_NONE,
     DGRAM_SOUNDING_DRAIN,
     DGRAM_SOUNDING_LONE_PACKET,
-} dgram_sounding_t;
+} dgram_sounding_phase_t;
 
-typedef struct dgram_share {
+typedef struct dgram_sounding {
     uint32_t ceiling;    /* 0 until the first sounding */
     uint32_t round_trip; /* behind `loaded_bytes`; between soundings, as expected at the ceiling */
     union {
         uint32_t loaded_bytes; /* the flight when this sounding began */
         uint32_t bytes_left;   /* to send before the next */
     };
-    dgram_sounding_t sounding;
-} dgram_share_t;
+    dgram_sounding_phase_t phase;
+} dgram_sounding_t;
 
 /*
  * Call for each train that asks for a prompt ACK, since only then does a flight drain without a
  * wait. `bytes` were sent since the last call.
  */
-void dgram_share_prompted(dgram_share_t *share, const dgram_rtt_t *rtt, uint32_t bytes,
-                          uint32_t in_flight);
+void dgram_sounding_prompted(dgram_sounding_t *sounding, const dgram_rtt_t *rtt, uint32_t bytes,
+                             uint32_t in_flight);
 
 /*
  * Call when an ACK leaves nothing in flight while data waits. `timed` is whether it gave a round
  * trip, and `depth` is the queueing at which the queue overflows, or 0 if that is not known.
  */
-void dgram_share_drained(dgram_share_t *share, const dgram_rtt_t *rtt, bool timed,
-                         dgram_time_t depth);
+void dgram_sounding_drained(dgram_sounding_t *sounding, const dgram_rtt_t *rtt, bool timed,
+                            dgram_time_t depth);
 
 /* Call when there is nothing left to send, which a sounding needs. */
-static inline void dgram_share_rest(dgram_share_t *share)
+static inline void dgram_sounding_rest(dgram_sounding_t *sounding)
 {
-    share->sounding = DGRAM_SOUNDING_NONE;
+    sounding->phase = DGRAM_SOUNDING_NONE;
 }
 
 /* The most that the window may be now. */
-uint32_t dgram_share_ceiling(const dgram_share_t *share, const dgram_rtt_t *rtt);
+uint32_t dgram_sounding_ceiling(const dgram_sounding_t *sounding, const dgram_rtt_t *rtt);
 
 /* While it is, only one packet at a time may leave. */
-static inline bool dgram_share_is_sounding(const dgram_share_t *share)
+static inline bool dgram_sounding_is_under_way(const dgram_sounding_t *sounding)
 {
-    return share->sounding != DGRAM_SOUNDING_NONE;
+    return sounding->phase != DGRAM_SOUNDING_NONE;
 }
 
 #endif
