@@ -159,6 +159,7 @@ void dgram_congestion_lost(dgram_congestion_t *congestion, const dgram_rtt_t *rt
         note_overflow(congestion, rtt);
     } else if (run->packets < OVERFLOW_PACKETS && cost < congestion->window / 2) {
         resize(congestion, congestion->window - cost);
+        congestion->cut_for_loss = false;
         return;
     }
     congestion->catching_up = (uint8_t)dgram_excess(congestion->catching_up, 1);

@@ -36,7 +36,7 @@ typedef struct dgram_congestion {
     uint8_t catching_up; /* cuts for loss until it stops */
     bool slow_start : 1;
     bool yielding : 1;
-    bool cut_for_loss : 1; /* these two are of the last cut */
+    bool cut_for_loss : 1; /* the latest loss made the latest cut, which can be undone */
     bool cut_in_slow_start : 1;
     dgram_sounding_t sounding;
 } dgram_congestion_t;

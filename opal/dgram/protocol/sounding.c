@@ -82,6 +82,7 @@ void dgram_sounding_drained(dgram_sounding_t *sounding, const dgram_rtt_t *rtt, 
         bool alone = dgram_rtt_queueing(rtt) < DGRAM_RTT_NOISE;
         end_sounding(sounding, alone ? FLIGHTS_ALONE : FLIGHTS_IN_COMPANY);
     } else if (sounding->phase == DGRAM_SOUNDING_LONE_PACKET) {
+        sounding->round_trip = rtt->smoothed;
         end_sounding(sounding, FLIGHTS_AFTER_FAILURE);
     }
 }
