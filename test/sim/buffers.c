@@ -94,6 +94,29 @@ static void a_late_receiver_on_a_long_path_drops_nothing(void)
     SIM_AT_MOST(sim_network.socket_drops, 0);
 }
 
+/* Each has had the whole socket in its turn, and has heard nothing since. */
+static void a_grant_ends_with_its_burst(void)
+{
+    const unsigned senders = 4;
+    sim_network.delay = sim_magnitude(20 * DGRAM_US, 100 * DGRAM_US);
+    sim_host_config_t config = sim_host_defaults();
+    config.socket_bytes = SMALL_SOCKET_BYTES;
+    config.card_count = (uint8_t)sim_between(1, 2);
+    config.card[1] = sim_card(DGRAM_FAMILY_IPV4, 1);
+    sim_hosts_add(1 + senders, &config);
+    for (unsigned turn = 0; turn < 3 * senders; turn++) {
+        sim_bulk(1 + turn % senders, 0, DGRAM_MIB);
+        (void)sim_deliver(DGRAM_SECOND);
+    }
+    sim_run_for(sim_magnitude(4 * sim_network.delay, 20 * DGRAM_MS));
+    sim_host(0)->suspended_until = sim_now() + 3 * DGRAM_MS;
+    for (unsigned from = 1; from <= senders; from++) {
+        sim_bulk(from, 0, DGRAM_MIB);
+    }
+    (void)sim_deliver(DGRAM_SECOND);
+    SIM_AT_MOST(sim_network.socket_drops, 0);
+}
+
 static void a_share_that_shrinks_waits_for_no_lazy_ack(void)
 {
     const uint32_t bytes = 64 * DGRAM_KIB;
@@ -113,5 +136,6 @@ const sim_scenario_t sim_buffer_scenarios[] = {
     SIM_SCENARIO(three_fragments_at_a_time_fill_a_long_path, 2),
     SIM_SCENARIO(senders_in_turn_each_have_the_whole_socket, 2),
     SIM_SCENARIO(a_late_receiver_on_a_long_path_drops_nothing, 3),
+    SIM_SCENARIO(a_grant_ends_with_its_burst, 20),
     SIM_SCENARIO(a_share_that_shrinks_waits_for_no_lazy_ack, 20),
     {0}};

@@ -105,6 +105,47 @@ static void changing_weather(void)
     sim_settle(TIME_LIMIT);
 }
 
+static void draw_bulk_host(uint8_t card_count)
+{
+    sim_host_config_t config = sim_host_defaults();
+    config.card_count = card_count;
+    for (unsigned i = 0; i < card_count; i++) {
+        config.card[i] = sim_card(DGRAM_FAMILY_IPV4, i);
+        config.card[i].megabits = (uint32_t)sim_magnitude(200, 10000);
+        config.card[i].buffer_bytes = sim_magnitude(64 * DGRAM_KIB, 2 * DGRAM_MIB);
+    }
+    config.socket_bytes = sim_magnitude(32 * DGRAM_KIB, 416 * DGRAM_KIB);
+    config.poll_delay = sim_magnitude(DGRAM_US, DGRAM_MS);
+    sim_host_add(&config);
+}
+
+/* Long queues to sound, and sockets far smaller than the path. Nothing may wait for long. */
+static void bulk_on_long_paths(void)
+{
+    sim_network.delay = sim_magnitude(20 * DGRAM_US, 2 * DGRAM_MS);
+    sim_network.loss_percent = sim_chance(50) ? (unsigned)sim_between(1, 3) : 0;
+    uint8_t card_count = (uint8_t)sim_between(1, 3);
+    unsigned hosts = (unsigned)sim_between(2, HOSTS_MAX);
+    for (unsigned i = 0; i < hosts; i++) {
+        draw_bulk_host(card_count);
+    }
+    const sim_flow_t *flows[HOSTS_MAX];
+    for (unsigned from = 0; from < hosts; from++) {
+        flows[from] = sim_flow(&(sim_flow_config_t){.from = from,
+                                                    .to = from == 0,
+                                                    .messages = (uint32_t)sim_between(10, 200),
+                                                    .bytes_max = 128 * DGRAM_KIB,
+                                                    .window = (uint32_t)sim_magnitude(0, 64)});
+    }
+    sim_settle(TIME_LIMIT);
+    for (unsigned from = 0; from < hosts; from++) {
+        SIM_AT_MOST(flows[from]->longest_gap, DGRAM_SECOND);
+        DGRAM_LIST_FOREACH (link, &flows[from]->peer->paths) {
+            SIM_CHECK(!dgram_sounding_is_under_way(&dgram_path_of(link)->congestion.sounding));
+        }
+    }
+}
+
 static uint64_t fingerprint_of_a_run(void)
 {
     steady_weather();
@@ -122,6 +163,7 @@ int main(int argc, char **argv)
 {
     static const sim_scenario_t scenarios[] = {SIM_SCENARIO(steady_weather, 3000),
                                                SIM_SCENARIO(changing_weather, 1000),
+                                               SIM_SCENARIO(bulk_on_long_paths, 200),
                                                SIM_SCENARIO(a_seed_replays_the_same_run, 10),
                                                {0}};
     return sim_main(argc, argv, (const sim_scenario_t *[]){scenarios, NULL});

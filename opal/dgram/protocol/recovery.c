@@ -93,7 +93,8 @@ static bool sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_
 static void path_answered(dgram_peer_t *peer, dgram_path_t *path, const dgram_ack_t *ack)
 {
     path->socket_bytes = ack->socket_bytes;
-    path->burst_shares = ack->burst_shares;
+    /* A grant may have crossed the last packet of its burst. */
+    path->burst_shares = dgram_peer_backlog(peer) > 0 ? ack->burst_shares : 0;
     path->read_steadily = ack->reads_steadily;
     path->attempts = 0;
     path->error = 0;
@@ -116,6 +117,13 @@ static void take_arrivals(const dgram_peer_t *peer, dgram_path_t *path,
                                dgram_path_payload_bytes(path), now);
         dgram_gauge_acked(&path->gauge, verdict->acked_bytes, in_flight, now);
         dgram_mtu_packet_acked(&path->mtu, verdict->acked_packet_bytes);
+    }
+}
+
+static void rest_paths(dgram_peer_t *peer, dgram_time_t now)
+{
+    DGRAM_LIST_FOREACH (link, &peer->paths) {
+        dgram_congestion_rest(&dgram_path_of(link)->congestion, now);
     }
 }
 
@@ -145,7 +153,7 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
     take_arrivals(peer, path, &verdict, in_flight, now);
     take_losses(peer, path, &verdict, now);
     if (advanced && !dgram_peer_has_data(peer)) {
-        dgram_congestion_rest(&path->congestion, now);
+        rest_paths(peer, now);
     } else if (answered && path->flight.packets == 0) {
         dgram_sounding_drained(&path->congestion.sounding, &path->rtt, timed,
                                path->congestion.overflow_delay);

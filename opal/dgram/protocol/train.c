@@ -167,13 +167,20 @@ static bool load_all(train_t *train, bool filler)
     return true;
 }
 
+static void end_burst(dgram_peer_t *peer)
+{
+    DGRAM_LIST_FOREACH (link, &peer->paths) {
+        dgram_path_of(link)->burst_shares = 0;
+    }
+}
+
 static void flag_last_packet(train_t *train, const dgram_channel_limits_t *limits)
 {
     dgram_path_t *path = train->path;
     bool last = dgram_peer_backlog(train->peer) == 0;
     if (last) {
         train->last_header.flags |= DGRAM_FLAG_LAST;
-        path->burst_shares = 0;
+        end_burst(train->peer);
     }
     train->urgent |=
         train->awaited && (last || path->unprompted_bytes + train->bytes >= AWAITED_PROMPT_BYTES);
