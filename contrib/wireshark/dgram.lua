@@ -5,7 +5,7 @@
 
 local dgram = Proto("dgram", "Open MPI dgram transport")
 
-local VERSION = 2
+local VERSION = 3
 local HEADER_BYTES = 24
 local ACK_FIXED_BYTES = 28
 local RANGE_BYTES = 8

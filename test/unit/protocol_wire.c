@@ -16,7 +16,7 @@ static uint8_t out[DGRAM_CONTACT_MAX_BYTES];
 /* Each layout is written from values, then read and written again. */
 CASE(a_header_has_its_documented_layout)
 {
-    static const char bytes[] = "\x02\x3a"
+    static const char bytes[] = "\x03\x3a"
                                 "OFFSET"
                                 "KEY4KEY8"
                                 "\x12"
@@ -106,7 +106,7 @@ CASE(offsets_and_numbers_compare_across_their_wrap)
     assert_false(dgram_number_before(7, 7));
 }
 
-static const char contact_bytes[] = "\x02KEY4KEY8\x01"
+static const char contact_bytes[] = "\x03KEY4KEY8\x01"
                                     "\x01IPV4\x18\x02\x00MBITPB"
                                     "\x03x\0y\x02"
                                     "\x01z\x00";

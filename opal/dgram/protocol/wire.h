@@ -8,7 +8,7 @@
 #include "opal/dgram/util/bytes.h"
 #include "opal/dgram/util/units.h"
 
-#define DGRAM_WIRE_VERSION 2
+#define DGRAM_WIRE_VERSION 3
 #define DGRAM_HEADER_BYTES 24
 #define DGRAM_FRAME_HEADER_BYTES 4
 #define DGRAM_MESSAGE_MAX_BYTES (4 * DGRAM_MIB)
