@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* MPI sessions, back to back, each of which starts Open MPI afresh. */
+/* MPI sessions, back to back, each of which starts Open MPI afresh, and ways to exit after them. */
 #include "test/mpi/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ static void fork_and_exit(void)
     REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
-int main(void)
+static void overlap(void)
 {
     for (int turn = 0; turn < TURNS; turn++) {
         MPI_Session session = start_session();
@@ -70,7 +71,70 @@ int main(void)
         }
         fork_and_exit();
     }
-    return EXIT_SUCCESS;
+}
+
+static void one_session(void)
+{
+    MPI_Session session = start_session();
+    add_up(session, 1);
+    end_session(session);
+}
+
+static void quick(void)
+{
+    one_session();
+    quick_exit(EXIT_SUCCESS);
+}
+
+static void desert(void)
+{
+    one_session();
+    start_session();
+}
+
+static MPI_Session last_session;
+
+static void end_last_session(void)
+{
+    add_up(last_session, 3);
+    end_session(last_session);
+}
+
+/* The second of two ends in an exit handler that runs after dgram's. */
+static void late_end(void)
+{
+    REQUIRE(atexit(end_last_session) == 0);
+    one_session();
+    last_session = start_session();
+}
+
+/* The same, but the second falls back to tcp, which has other ports by then. */
+static void late_end_on_tcp(void)
+{
+    REQUIRE(atexit(end_last_session) == 0);
+    one_session();
+    REQUIRE(setenv("OMPI_MCA_btl_dgram_exclusivity", "50", 1) == 0);
+    REQUIRE(setenv("OMPI_MCA_btl_tcp_port_min_v4", "3000", 1) == 0);
+    last_session = start_session();
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {
+        {"overlap", overlap},
+        {"quick", quick},
+        {"desert", desert},
+        {"late_end", late_end},
+        {"late_end_on_tcp", late_end_on_tcp},
+    };
+    const char *name = argc > 1 ? argv[1] : "overlap";
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        if (strcmp(name, scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return EXIT_SUCCESS;
+        }
+    }
+    fail("there is no scenario %s", name);
 }
 
 #else

@@ -2,6 +2,9 @@
 
 #include "opal/mca/btl/dgram/btl_dgram_modex.h"
 
+#include "ompi/runtime/mpiruntime.h"
+
+#include <stdlib.h>
 #include <unistd.h>
 
 /*
@@ -30,13 +33,26 @@ void mca_btl_dgram_modex_start(void)
 /* The process that keeps PMIx open, or 0. A child of fork() must leave its parent's link alone. */
 static pid_t keeper;
 
-/* If Open MPI is still running, its own use remains, and mpirun sees that it did not finish. */
+/*
+ * If Open MPI is still running, it keeps one use: a later exit handler may end the session, and
+ * otherwise mpirun sees that it did not finish. A start without dgram has added none to give up.
+ */
 static void hang_up(void)
 {
-    bool more = keeper == getpid();
-    while (more) {
-        more = mca_btl_dgram_modex_release() && mca_btl_dgram_transport == NULL;
+    if (keeper != getpid()) {
+        return;
     }
+    if (!ompi_rte_initialized) {
+        while (mca_btl_dgram_modex_release()) {
+        }
+    } else if (mca_btl_dgram_transport != NULL) {
+        (void)mca_btl_dgram_modex_release();
+    }
+}
+
+static bool hang_up_at_exit(void)
+{
+    return atexit(hang_up) == 0 && at_quick_exit(hang_up) == 0;
 }
 
 /*
@@ -54,7 +70,7 @@ void mca_btl_dgram_modex_outlast_session(void)
         return;
     }
     keeper = getpid();
-    if (!mca_btl_dgram_modex_retain() || (first && atexit(hang_up) != 0)) {
+    if (!mca_btl_dgram_modex_retain() || (first && !hang_up_at_exit())) {
         mca_btl_dgram_modex_fail("PMIx cannot be kept open");
     }
 }
