@@ -3,6 +3,7 @@
 /* Runs of small calls that differ only in their places, which take short cuts at both ends. */
 #include "test/mpi/window.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@
 #define OPERAND_BYTES 16
 #define RUNS 400
 #define LONG_RUN 9000 /* more than a batch */
+#define THREADS 4
+#define ADDS_PER_THREAD 1000000
 
 typedef struct call {
     MPI_Op op; /* MPI_OP_NULL for a put */
@@ -145,11 +148,40 @@ static void strays(void)
     window_close(&window);
 }
 
+static void *add_many(void *window)
+{
+    for (int i = 0; i < ADDS_PER_THREAD; i++) {
+        add(window, NEXT, 0, 1);
+    }
+    return NULL;
+}
+
+/* All write to one batch, so the short cut, which takes no lock, would lose some. */
+static void threads(void)
+{
+    int level;
+    MPI_Query_thread(&level);
+    REQUIRE(level == MPI_THREAD_MULTIPLE);
+    window_t window = window_open(MPI_WIN_FLAVOR_ALLOCATE, MPI_COMM_WORLD, sizeof(int32_t));
+    pthread_t adders[THREADS];
+    MPI_Win_fence(0, window.win);
+    for (int i = 0; i < THREADS; i++) {
+        REQUIRE(pthread_create(&adders[i], NULL, add_many, &window) == 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        REQUIRE(pthread_join(adders[i], NULL) == 0);
+    }
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win);
+    REQUIRE(memcmp(window.memory, &(int32_t){THREADS * ADDS_PER_THREAD}, window.bytes) == 0);
+    window_close(&window);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"varied", varied},
         {"strays", strays},
+        {"threads", threads},
     };
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

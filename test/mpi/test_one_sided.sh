@@ -93,6 +93,7 @@ check "epochs, ranges and attachments" -- \
 check "nested datatypes, forwards and backwards" -- serves 2 shapes nested
 check "every reduction on every type" -- serves 2 reductions every_type long_arrays
 check "runs of like calls" --hosts 3 -- serves 3 repeats varied strays
+check "runs of like calls from threads" -- serves 2 -x OMPI_MPI_THREAD_LEVEL=3 repeats threads
 check "atomics, clean" -- serves 2 atomics bounded_memory streams order swap_widths
 check "atomics apply once, with duplicates and 10% loss" --loss 10 -- exactly_once
 check "atomics apply once, 2 hosts of 2 ranks, 3% loss" --loss 3 -- \
