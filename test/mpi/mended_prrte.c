@@ -20,8 +20,9 @@ EXPORTED pmix_info_t *PMIx_Info_create(size_t n)
 }
 
 /*
- * Once it finds no directives it reads job names, but from the wrong place, and so takes the bytes
- * that ranks published for lengths and types. Given none, ranks fetch what they need on demand.
+ * The directives come in a byte object, which it neither opens nor skips. So it finds none, reads
+ * job names from the wrong place, and takes the bytes that ranks published for lengths and types.
+ * Given no names, ranks fetch what they need on demand.
  */
 EXPORTED pmix_status_t PMIx_Data_unpack(const pmix_proc_t *source, pmix_data_buffer_t *buffer,
                                         void *dest, int32_t *max_num_values, pmix_data_type_t type)
