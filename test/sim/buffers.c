@@ -75,6 +75,16 @@ static void senders_in_turn_each_have_the_whole_socket(void)
     SIM_AT_MOST(sim_network.socket_drops, 0);
 }
 
+static void a_late_receiver_drops_nothing(unsigned senders)
+{
+    sim_host(0)->suspended_until = sim_now() + 3 * DGRAM_MS;
+    for (unsigned from = 1; from <= senders; from++) {
+        sim_bulk(from, 0, DGRAM_MIB);
+    }
+    (void)sim_deliver(DGRAM_SECOND);
+    SIM_AT_MOST(sim_network.socket_drops, 0);
+}
+
 static void a_late_receiver_on_a_long_path_drops_nothing(void)
 {
     const unsigned senders = 6;
@@ -86,12 +96,7 @@ static void a_late_receiver_on_a_long_path_drops_nothing(void)
     (void)sim_deliver(DGRAM_SECOND);
     sim_run_for(10 * DGRAM_MS);
     sim_network.socket_drops = 0;
-    sim_host(0)->suspended_until = sim_now() + 3 * DGRAM_MS;
-    for (unsigned from = 1; from <= senders; from++) {
-        sim_bulk(from, 0, DGRAM_MIB);
-    }
-    (void)sim_deliver(DGRAM_SECOND);
-    SIM_AT_MOST(sim_network.socket_drops, 0);
+    a_late_receiver_drops_nothing(senders);
 }
 
 /* Each has had the whole socket in its turn, and has heard nothing since. */
@@ -109,12 +114,7 @@ static void a_grant_ends_with_its_burst(void)
         (void)sim_deliver(DGRAM_SECOND);
     }
     sim_run_for(sim_magnitude(4 * sim_network.delay, 20 * DGRAM_MS));
-    sim_host(0)->suspended_until = sim_now() + 3 * DGRAM_MS;
-    for (unsigned from = 1; from <= senders; from++) {
-        sim_bulk(from, 0, DGRAM_MIB);
-    }
-    (void)sim_deliver(DGRAM_SECOND);
-    SIM_AT_MOST(sim_network.socket_drops, 0);
+    a_late_receiver_drops_nothing(senders);
 }
 
 static void a_share_that_shrinks_waits_for_no_lazy_ack(void)
