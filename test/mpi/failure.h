@@ -78,6 +78,9 @@ void check_created(const trial_t *trial, MPI_Comm created);
 /* `function` runs in the sending thread, also for the messages inside a collective. */
 void call_before_each_send(void (*function)(void));
 
+/* From now on this rank waits that long before it asks the runtime about new processes. */
+void delay_learning_addresses(double seconds);
+
 /* Has Open MPI call a user's C handler as one of these. C++ stays C where it has no bindings. */
 typedef enum handler_form {
     HANDLER_IN_C,

@@ -155,12 +155,14 @@ static void unheeded_send(void)
 /* The same, but the witness then finalizes. */
 static void last_words(void)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
+    /* The victim sends nothing, or its own warning could come first and hide the witness's. */
     if (world_rank == VICTIM) {
+        MPI_Recv(NULL, 0, MPI_INT, WITNESS, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         raise_flag("through");
         await_flag("cut");
         return;
     }
+    MPI_Send(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD);
     await_flag("through");
     lab("cut");
     raise_flag("cut");
@@ -231,8 +233,7 @@ static void reappearance(void)
     REQUIRE(seconds_now() - began < peer_timeout() * 0.9);
 }
 
-/* Rank 2's send to the witness, on shared memory, ends only if the witness's failing calls take it.
- */
+/* Rank 2's send, on shared memory, ends only if the witness's failing calls take it. */
 static void keep_trying(bool blocking)
 {
     return_errors();
@@ -410,6 +411,52 @@ static void namesake(void)
     require_loss("Recv", MPI_Recv(NULL, 0, MPI_INT, 0, 0, parent, MPI_STATUS_IGNORE));
 }
 
+/* Both jobs make the calls that wait in the runtime, and nothing is cut. */
+static void join_forces(MPI_Comm relatives)
+{
+    MPI_Comm both;
+    MPI_Comm created;
+#if OMPI_MAJOR_VERSION >= 5
+    MPI_Group local;
+    MPI_Group remote;
+    MPI_Comm_group(relatives, &local);
+    MPI_Comm_remote_group(relatives, &remote);
+    MPI_Intercomm_create_from_groups(local, 0, remote, 0, "both", MPI_INFO_NULL,
+                                     MPI_ERRORS_ARE_FATAL, &created);
+    MPI_Barrier(created);
+    MPI_Comm_free(&created);
+#endif
+    MPI_Intercomm_merge(relatives, false, &both);
+    MPI_Comm_spawn(program, (char *[]){"newcomer", NULL}, 1, MPI_INFO_NULL, 0, both, &created,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Comm_disconnect(&created);
+    MPI_Comm_free(&both);
+    MPI_Comm_disconnect(&relatives);
+}
+
+static void newcomer(void)
+{
+    MPI_Comm parents;
+    MPI_Comm_get_parent(&parents);
+    MPI_Comm_disconnect(&parents);
+}
+
+static void guarded_parent(void)
+{
+    char *command[] = {"OMPI_MCA_coll=^dgram", (char *)program, "unguarded_child", NULL};
+    MPI_Comm child;
+    MPI_Comm_spawn("env", command, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &child,
+                   MPI_ERRCODES_IGNORE);
+    join_forces(child);
+}
+
+static void unguarded_child(void)
+{
+    MPI_Comm parent;
+    MPI_Comm_get_parent(&parent);
+    join_forces(parent);
+}
+
 #if OMPI_MAJOR_VERSION >= 5
 /* With no MPI_COMM_WORLD, the job's very first messages are those that make a communicator. */
 static int in_session(bool second)
@@ -420,8 +467,6 @@ static int in_session(bool second)
     if (second) {
         REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
         REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
-        /* With no pause, the next call now and then hangs in Open MPI's own fence. */
-        sleep_seconds(CUT_DELAY_SECONDS);
     }
     REQUIRE(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
     REQUIRE(MPI_Group_from_session_pset(session, "mpi://WORLD", &group) == MPI_SUCCESS);
@@ -454,6 +499,9 @@ int main(int argc, char **argv)
         {"leaders_parted", leaders_parted},
         {"namesakes", namesakes},
         {"namesake", namesake},
+        {"guarded_parent", guarded_parent},
+        {"unguarded_child", unguarded_child},
+        {"newcomer", newcomer},
         {"preferences", preferences},
         {"root_walks_away", root_walks_away},
         {"probe_for_leaver", probe_for_leaver},

@@ -35,6 +35,22 @@ void call_before_each_send(void (*function)(void))
     mca_pml.pml_isend = start_send;
 }
 
+static mca_pml_base_module_add_procs_fn_t add_procs_at_once;
+static double add_procs_delay;
+
+static int add_procs_late(ompi_proc_t **procs, size_t count)
+{
+    sleep_seconds(add_procs_delay);
+    return add_procs_at_once(procs, count);
+}
+
+void delay_learning_addresses(double seconds)
+{
+    add_procs_delay = seconds;
+    add_procs_at_once = mca_pml.pml_add_procs;
+    mca_pml.pml_add_procs = add_procs_late;
+}
+
 uint64_t place_in_matching_order(MPI_Request receive)
 {
     return ((mca_pml_base_request_t *)receive)->req_sequence;

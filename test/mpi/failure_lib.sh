@@ -32,15 +32,3 @@ expect_lines() {
     found=$(grep -Ec -- "$2" "$output") || true
     ((found == $1)) || fail "$found lines have /$2/, not $1"
 }
-
-# In a connect across hosts, whatever the BTL, Open MPI 5.0.7's daemons write past the end of an
-# array, and drop a lookup if a field that they never set is zero. So each of their allocations gets
-# pages of its own, and is filled.
-prepare_to_connect() {
-    prepare_to_spawn_repeatedly
-    on_open_mpi_5 || return 0
-    printf '%s\n' '#!/bin/sh' 'MALLOC_MMAP_THRESHOLD_=0 MALLOC_PERTURB_=90 exec prted "$@"' \
-        >padded-prted
-    chmod +x padded-prted
-    export PRTE_MCA_prte_launch_agent=$PWD/padded-prted
-}

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * failure_runtime spawn|accept|connect return|fatal CUTTER STEP FAULT
+ * failure_runtime spawn|accept|connect return|fatal CUTTER STEP FAULT CHILDREN
  *
  * The first three ranks make the call, and any others the opposite one. Rank CUTTER makes the lab's
  * fault just before it sends its message number STEP. With STEP -1 the three have a loss already.
+ * CHILDREN names the two hosts to spawn on.
  */
 #include "test/mpi/failure.h"
 
@@ -13,6 +14,16 @@
 #include <string.h>
 
 #define CALLERS 3
+
+/* This caller has communicators of its own, with the context ids that the others would choose. */
+#define HOARDER 1
+#define HOARD 4
+
+/* Long enough for a message to cross the lab. */
+#define TRANSIT_SECONDS 0.1
+
+/* Long enough for children who do not wait for their parents to have exited. */
+#define CHILDHOOD_SECONDS 0.3
 
 static const char *fault;
 static int sends_before_cut = -1;
@@ -26,8 +37,40 @@ static void cut_if_due(void)
     }
 }
 
-static void report(const char *call, int code, MPI_Comm created)
+static MPI_Comm hoard[HOARD];
+
+static void write_to_hoarder(MPI_Comm created)
 {
+    int code =
+        created == MPI_COMM_NULL ? MPI_SUCCESS : MPI_Send(NULL, 0, MPI_INT, HOARDER, 0, created);
+    if (code != MPI_SUCCESS) {
+        require_loss("Send", code);
+    }
+    raise_flag("written");
+}
+
+static void check_hoard(void)
+{
+    await_flag("written");
+    for (double began = seconds_now(); seconds_now() - began < TRANSIT_SECONDS;) {
+        for (int i = 0; i < HOARD; i++) {
+            int found;
+            MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, hoard[i], &found, MPI_STATUS_IGNORE);
+            if (found) {
+                fail("a message from the other group arrived on an unrelated communicator");
+            }
+        }
+    }
+}
+
+/* `place` counts through the callers, and then the other group. */
+static void report(int place, const char *call, int code, MPI_Comm created)
+{
+    if (place == CALLERS) {
+        write_to_hoarder(code == MPI_SUCCESS ? created : MPI_COMM_NULL);
+    } else if (place == HOARDER) {
+        check_hoard();
+    }
     if (code == MPI_SUCCESS) {
         trial_t trial = {0};
         snprintf(trial.name, sizeof(trial.name), "%s", call);
@@ -69,34 +112,55 @@ static void arm(int cutter, int step, MPI_Comm side)
     }
 }
 
-static void be_parent(char **argv)
+static void spawn(const char *program, const char *hosts, MPI_Comm side)
 {
-    char port[MPI_MAX_PORT_NAME] = "";
-    MPI_Comm side;
+    MPI_Info place;
     MPI_Comm created;
-    if (strcmp(argv[2], "return") == 0) {
-        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (world_rank == HOARDER) {
+        delay_learning_addresses(CHILDHOOD_SECONDS);
     }
-    REQUIRE(MPI_Comm_split(MPI_COMM_WORLD, world_rank < CALLERS, 0, &side) == MPI_SUCCESS);
-    share_port(port);
-    fault = argv[5];
-    arm((int)strtol(argv[3], NULL, 10), (int)strtol(argv[4], NULL, 10), side);
-    if (strcmp(argv[1], "spawn") == 0) {
-        int code = MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 2, MPI_INFO_NULL, 0, side, &created,
-                                  MPI_ERRCODES_IGNORE);
-        sends_before_cut = -1;
-        report("spawn", code, created);
-        return;
-    }
-    bool accepts = (strcmp(argv[1], "accept") == 0) == (world_rank < CALLERS);
+    MPI_Info_create(&place);
+    MPI_Info_set(place, "host", hosts);
+    int code =
+        MPI_Comm_spawn(program, MPI_ARGV_NULL, 2, place, 0, side, &created, MPI_ERRCODES_IGNORE);
+    sends_before_cut = -1;
+    MPI_Info_free(&place);
+    report(world_rank, "spawn", code, created);
+}
+
+static void meet(const char *port, bool accepts, MPI_Comm side)
+{
+    const char *call = accepts ? "accept" : "connect";
+    MPI_Comm created;
     double began = seconds_now();
     int code =
         (accepts ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, side, &created);
     sends_before_cut = -1;
     if (seconds_now() - began > peer_timeout() + GRACE_SECONDS) {
-        fail("%s took %.2f s", argv[1], seconds_now() - began);
+        fail("%s took %.2f s", call, seconds_now() - began);
     }
-    report(accepts ? "accept" : "connect", code, created);
+    report(world_rank, call, code, created);
+}
+
+static void be_parent(char **argv)
+{
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm side;
+    if (strcmp(argv[2], "return") == 0) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    }
+    REQUIRE(MPI_Comm_split(MPI_COMM_WORLD, world_rank < CALLERS, 0, &side) == MPI_SUCCESS);
+    for (int i = 0; world_rank == HOARDER && i < HOARD; i++) {
+        hoard[i] = duplicate(MPI_COMM_SELF);
+    }
+    share_port(port);
+    fault = argv[5];
+    arm((int)strtol(argv[3], NULL, 10), (int)strtol(argv[4], NULL, 10), side);
+    if (strcmp(argv[1], "spawn") == 0) {
+        spawn(argv[0], argv[6], side);
+    } else {
+        meet(port, (strcmp(argv[1], "accept") == 0) == (world_rank < CALLERS), side);
+    }
 }
 
 int main(int argc, char **argv)
@@ -107,12 +171,12 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     MPI_Comm_get_parent(&parents);
     if (parents == MPI_COMM_NULL) {
-        REQUIRE(argc == 6);
+        REQUIRE(argc == 7);
         be_parent(argv);
     } else {
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
         MPI_Comm_set_errhandler(parents, MPI_ERRORS_RETURN);
-        report("MPI_Init", MPI_SUCCESS, parents);
+        report(CALLERS + world_rank, "MPI_Init", MPI_SUCCESS, parents);
     }
     MPI_Finalize();
     return EXIT_SUCCESS;

@@ -168,7 +168,7 @@ freed_under_reduction() {
 }
 
 namesakes() {
-    prepare_to_connect
+    prepare_to_spawn_repeatedly
     job -n 1 failure_cases namesakes
 }
 

@@ -1,3 +1,4 @@
+#!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 #
 # MPI_Comm_spawn, MPI_Comm_accept and MPI_Comm_connect leave nobody waiting in the runtime.
@@ -7,13 +8,14 @@ source "$(dirname "$0")/failure_lib.sh"
 
 export OMPI_MCA_btl_dgram_peer_timeout=0.5
 job_seconds=15
+children=h4,h5
 
 # meet RUNNER spawn|accept|connect return|fatal CUTTER STEP FAULT: a spawn's children make it five.
 meet() {
     local ranks=5
     [[ $2 != spawn ]] || ranks=3
-    prepare_to_connect
-    "$1" -n $ranks "$build/test/mpi/failure_runtime" "${@:2}"
+    prepare_to_spawn_repeatedly
+    "$1" -n $ranks "$build/test/mpi/failure_runtime" "${@:2}" $children
 }
 
 # returns spawn|accept|connect CUTTER STEP FAULT
@@ -25,6 +27,23 @@ returns() {
 fails() {
     returns "$@"
     expect_lines 3 "^$1 failed on rank [012]"
+}
+
+# No notice from the first group's leader reaches the second.
+both_groups_fail() {
+    returns accept 0 0 host=h1
+    expect_lines 5 'failed on rank'
+}
+
+# Their handlers are still fatal, and the parents wait for them in the runtime.
+children_part_in_init() {
+    children=h1,h2
+    fails spawn 0 0 host=h1
+}
+
+with_unguarded_child() {
+    prepare_to_spawn_repeatedly
+    job -n 1 failure_cases guarded_parent
 }
 
 ends() {
@@ -39,7 +58,7 @@ every_step() {
     for ((step = 0; ; step++)); do
         returns "$1" "$2" $step "$3"
         grep -q 'cut in the call' "$output" || break
-        rm ready.*
+        rm ready.* written
         lab mend
     done
     ((step > 4))
@@ -53,7 +72,13 @@ for call in spawn connect; do
         fails $call 0 0 between=h1,h3
 done
 check "accept fails while the new communicator is agreed" --hosts 5 -- fails accept 2 7 host=h3
+check "connect fails too if the accepting leader is cut off" --hosts 5 -- both_groups_fail
+check "children cannot write to parents whose leader is cut off" --hosts 5 -- fails spawn 0 0 host=h1
+check "a job joins forces with one that lacks coll/dgram" --hosts 3 -- with_unguarded_child
 check "by default a loss in a spawn ends the children too" --hosts 5 -- ends spawn 0 0 between=h1,h3
+# Open MPI 4.1 would put both on the first host.
+! on_open_mpi_5 ||
+    check "children who lose each other in MPI_Init let their parents go" --hosts 5 -- children_part_in_init
 
 [[ ${DGRAM_TEST_STEPS-} == all ]] || exit 0
 for call in spawn accept connect; do

@@ -1,3 +1,4 @@
+#!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 #
 # A communicator constructor returns the real error, at whichever of its messages the cut comes.

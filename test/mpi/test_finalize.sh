@@ -18,6 +18,7 @@ finalize_repeatedly() {
             export OMPI_MCA_async_mpi_finalize=$((lane % 2))
             for _ in {1..40}; do
                 job -n 2 collectives last_barrier >"log.$lane"
+                expect_no_output 'dgram lost'
             done
         ) &
         lanes+=($!)

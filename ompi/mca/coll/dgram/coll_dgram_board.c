@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <semaphore.h>
 
-#define ANSWER_SECONDS 1
-
 typedef struct answer {
     sem_t given;
     bool found;
@@ -39,11 +37,10 @@ static void take_answer(pmix_status_t status, pmix_pdata_t *entry, size_t count,
     sem_post(&answer->given);
 }
 
-static bool comes_in_time(answer_t *answer)
+static bool comes_in_time(answer_t *answer, dgram_time_t patience)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += ANSWER_SECONDS;
+    dgram_time_t until = dgram_read_clock(CLOCK_MONOTONIC) + patience;
+    struct timespec deadline = {(time_t)(until / DGRAM_SECOND), (long)(until % DGRAM_SECOND)};
     int rc;
     while ((rc = sem_clockwait(&answer->given, CLOCK_MONOTONIC, &deadline)) != 0 &&
            errno == EINTR) {
@@ -52,14 +49,14 @@ static bool comes_in_time(answer_t *answer)
 }
 
 /* Open MPI 5.0's daemon can drop a lookup when it fetches another process's keys meanwhile. */
-bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes)
+bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes, dgram_time_t patience)
 {
     answer_t *answer = coll_dgram_must_allocate(sizeof(*answer) + bytes);
     answer->bytes = bytes;
     sem_init(&answer->given, false, 0);
     if (PMIx_Lookup_nb((char *[]){(char *)key, NULL}, NULL, 0, take_answer, answer) ==
             PMIX_SUCCESS &&
-        !comes_in_time(answer)) {
+        !comes_in_time(answer, patience)) {
         return false; /* PMIx may yet write to the answer */
     }
     bool found = answer->found;
@@ -88,8 +85,9 @@ bool coll_dgram_board_post(const char *key, const void *data, size_t bytes)
     return opal_pmix.publish(&entries) == OPAL_SUCCESS; /* neither object owns anything */
 }
 
-bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes)
+bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes, dgram_time_t patience)
 {
+    (void)patience; /* this runtime always answers */
     opal_list_t entries;
     opal_pmix_pdata_t entry;
     OBJ_CONSTRUCT(&entries, opal_list_t);

@@ -4,6 +4,8 @@
 #ifndef MCA_COLL_DGRAM_BOARD_H
 #define MCA_COLL_DGRAM_BOARD_H
 
+#include "opal/dgram/util/clock.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,6 +13,6 @@
 bool coll_dgram_board_post(const char *key, const void *data, size_t bytes);
 
 /* Fills the buffer if data of that size has been posted. False may be worth another try. */
-bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes);
+bool coll_dgram_board_read(const char *key, void *buffer, size_t bytes, dgram_time_t patience);
 
 #endif

@@ -69,10 +69,13 @@ static void announce(coll_dgram_comm_t *state, int tag)
     }
 }
 
-/* A spawned job would not survive an error from MPI_Init. It can handle one from a later call. */
-static bool is_parent_in_init(const ompi_communicator_t *comm)
+/*
+ * A job that ended now would leave its parent waiting in the runtime. It would not survive an error
+ * from MPI_Init either, so it gets one from a later call.
+ */
+static bool is_being_spawned(void)
 {
-    return OMPI_COMM_IS_INTER(comm) && ompi_mpi_state == OMPI_MPI_STATE_INIT_STARTED;
+    return ompi_mpi_state == OMPI_MPI_STATE_INIT_STARTED && getenv("OMPI_PARENT_PORT") != NULL;
 }
 
 static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *error)
@@ -96,7 +99,7 @@ static void break_state(coll_dgram_comm_t *state, const coll_dgram_error_t *erro
     if (OMPI_COMM_IS_INTER(state->comm)) {
         coll_dgram_handler_correct(state->comm->error_handler);
     }
-    if (!state->internal && !is_parent_in_init(state->comm)) {
+    if (!state->internal && !(OMPI_COMM_IS_INTER(state->comm) && is_being_spawned())) {
         coll_dgram_schedule_fail_constructor(state);
     }
     announce(state, COLL_DGRAM_NO_TAG);
@@ -148,7 +151,7 @@ static bool only_fatal_with(opal_process_name_t peer)
 void coll_dgram_break_for_loss(const mca_btl_dgram_loss_t *loss)
 {
     coll_dgram_lock();
-    if (only_fatal_with(loss->peer)) {
+    if (only_fatal_with(loss->peer) && !is_being_spawned()) {
         mca_btl_dgram_abort(loss);
     }
     const coll_dgram_error_t *error = coll_dgram_error_get(loss->summary, loss);

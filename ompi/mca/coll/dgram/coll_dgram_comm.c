@@ -151,6 +151,9 @@ bool coll_dgram_comm_has_member(const coll_dgram_comm_t *state, opal_process_nam
 
 const coll_dgram_error_t *coll_dgram_comm_peer_error(const coll_dgram_comm_t *state, int peer)
 {
+    if (state->unagreed) {
+        return state->broken;
+    }
     const coll_dgram_error_t *_Atomic *lost = state->lost;
     return lost == NULL ? NULL : lost[coll_dgram_peer_slot(peer)];
 }

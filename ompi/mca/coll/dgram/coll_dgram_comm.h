@@ -29,6 +29,8 @@ typedef struct coll_dgram_comm {
     struct coll_dgram_comm *partner;
     /* A constructor made it for its own use. Once it is broken, all its messages fail. */
     bool internal;
+    /* Its members may differ on its context id, so all its messages fail. It is broken too. */
+    bool unagreed;
     /* Its collectives may pass the wrapper by, and would then succeed without data. */
     bool unwrapped;
     /* Set for good when collectives can no longer work. */
@@ -87,7 +89,7 @@ int coll_dgram_group_rank(ompi_group_t *group, opal_process_name_t name);
 
 bool coll_dgram_comm_has_member(const coll_dgram_comm_t *state, opal_process_name_t name);
 
-/* Why `peer` is lost; for MPI_ANY_SOURCE, why the first peer was. NULL if not. */
+/* Why `peer` is lost; for MPI_ANY_SOURCE, why the first peer was. NULL if it can be reached. */
 const coll_dgram_error_t *coll_dgram_comm_peer_error(const coll_dgram_comm_t *state, int peer);
 
 #endif

@@ -216,7 +216,9 @@ extern opal_class_t ompi_comm_idup_with_info_context_t_class;
 typedef struct coll_dgram_agreement {
     opal_object_t super;
     ompi_communicator_t *created;
-    void *unused_pointers[4];
+    void *unused_handle;
+    ompi_communicator_t *parent;
+    void *unused_pointers[2];
     int highest_cid;
     int own_cid;
 #if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
@@ -225,8 +227,13 @@ typedef struct coll_dgram_agreement {
     int unused_start;
     int own_consent;
     int common_consent;
-    int unused_numbers[4];
-    void *unused_tail[3];
+    int leader;
+    int unused_numbers[2];
+    int ready; /* the last round takes its minimum, in place, and Open MPI ignores the result */
+    void *unused_port;
+    bool unused_flag;
+    int unused_tag;
+    const char *runtime_tag; /* NULL unless two groups' leaders talk through the runtime */
 } coll_dgram_agreement_t;
 
 /* One round of an agreement that is more than a single MPI_Iallreduce. */

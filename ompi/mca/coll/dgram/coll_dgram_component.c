@@ -10,6 +10,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
 #include "ompi/mca/coll/dgram/coll_dgram_topo.h"
+#include "ompi/mca/coll/dgram/coll_dgram_veto.h"
 #include "opal/mca/btl/dgram/btl_dgram_version.h"
 #include "ompi/mca/pml/base/base.h"
 
@@ -132,6 +133,7 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priori
     if (module == NULL) {
         coll_dgram_out_of_memory();
     }
+    coll_dgram_veto_heed(state);
     return module;
 }
 

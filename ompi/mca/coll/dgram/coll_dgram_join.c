@@ -18,7 +18,8 @@ enum {
     CREATE_BENEATH,
     FROM_GROUPS,
     CONNECT, /* also for MPI_Comm_spawn and MPI_Comm_accept; its leaders meet in the runtime */
-    JOINER_COUNT
+    JOINER_COUNT,
+    MESSAGING_JOINER_COUNT = CONNECT /* those whose leaders send each other messages */
 };
 
 /* What is broadcast about the other group, in order. */
@@ -65,7 +66,7 @@ bool coll_dgram_join_owns_bcast(const void *caller)
 
 bool coll_dgram_join_defer(const coll_dgram_error_t *error)
 {
-    if (!coll_dgram_called_from(joiners, CONNECT)) {
+    if (!coll_dgram_called_from(joiners, MESSAGING_JOINER_COUNT)) {
         return false;
     }
     join.untold = error;
@@ -175,9 +176,10 @@ static size_t bytes_of(const coll_dgram_bcast_t *bcast)
     return (size_t)bcast->count * bcast->type->super.size;
 }
 
-static void broadcast_with_relay(coll_dgram_comm_t *state, const coll_dgram_bcast_t *bcast)
+static int broadcast_with_relay(coll_dgram_comm_t *state, const coll_dgram_bcast_t *bcast)
 {
-    bool failed = broadcast_data(bcast) != OMPI_SUCCESS;
+    int rc = broadcast_data(bcast);
+    bool failed = coll_dgram_error_find(rc) != NULL;
     bool is_root = bcast->root == bcast->comm->c_my_rank;
     coll_dgram_relay(state,
                      &(coll_dgram_relay_t){.given = is_root ? bcast->buffer : NULL,
@@ -185,6 +187,7 @@ static void broadcast_with_relay(coll_dgram_comm_t *state, const coll_dgram_bcas
                                            .missing = failed && !is_root ? bcast->buffer : NULL,
                                            .missing_bytes = bytes_of(bcast),
                                            .source = bcast->root});
+    return failed ? OMPI_SUCCESS : rc;
 }
 
 /* The leaders have just tried to swap their lists, or the lengths of those. */
@@ -211,16 +214,14 @@ static int take_step_from_groups(coll_dgram_comm_t *state, const coll_dgram_bcas
     if (join.step != SIZE && state->partner != NULL) {
         relay_between_leaders(state->partner, bcast);
     }
-    broadcast_with_relay(state, bcast);
-    return OMPI_SUCCESS;
+    return broadcast_with_relay(state, bcast);
 }
 
 int coll_dgram_join_bcast(const coll_dgram_bcast_t *bcast)
 {
     coll_dgram_comm_t *state = coll_dgram_comm_find(bcast->comm);
     if (coll_dgram_called_from(&joiners[CONNECT], 1)) {
-        broadcast_with_relay(state, bcast);
-        return OMPI_SUCCESS;
+        return broadcast_with_relay(state, bcast);
     }
     int rc = state->internal ? take_step_from_groups(state, bcast) : take_step(bcast);
     join.step = rc == OMPI_SUCCESS && join.step != LIST ? join.step + 1 : SIZE;

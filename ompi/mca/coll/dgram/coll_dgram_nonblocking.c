@@ -5,6 +5,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_break.h"
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_schedule.h"
+#include "ompi/mca/coll/dgram/coll_dgram_veto.h"
 #include "ompi/mca/pml/pml.h"
 
 /* libnbc's: no other component has persistent collectives that use the PML. */
@@ -13,8 +14,12 @@ static ompi_request_start_fn_t stock_start;
 /* Whether the collective is a constructor's. It then succeeds, and the constructor fails later. */
 static bool fail_constructor(const coll_dgram_comm_t *state, void *result)
 {
+    if (result == NULL) {
+        return false;
+    }
     coll_dgram_lock();
-    ompi_communicator_t *created = result == NULL ? NULL : coll_dgram_schedule_fill_result(result);
+    coll_dgram_veto_cast(result, state->broken);
+    ompi_communicator_t *created = coll_dgram_schedule_fill_result(result);
     coll_dgram_break(created, state->broken);
     coll_dgram_unlock();
     return created != NULL;

@@ -14,6 +14,7 @@
 #include "ompi/mca/coll/dgram/coll_dgram_request.h"
 #include "ompi/mca/coll/dgram/coll_dgram_roster.h"
 #include "ompi/mca/coll/dgram/coll_dgram_sweep.h"
+#include "ompi/mca/coll/dgram/coll_dgram_veto.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
 
@@ -245,6 +246,7 @@ static int guard_add_comm(ompi_communicator_t *comm)
 {
     int rc = watch_add_comm(comm);
     coll_dgram_preference_amend(comm);
+    coll_dgram_veto_prepare(comm);
     return rc;
 }
 

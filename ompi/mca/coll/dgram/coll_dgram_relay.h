@@ -16,12 +16,20 @@
 typedef struct coll_dgram_relay {
     const void *given; /* NULL: this rank is no source */
     size_t given_bytes;
-    void *missing; /* NULL: this rank has all that it needs */
+    void *missing; /* NULL: this rank has all that it needs; otherwise it is broken */
     size_t missing_bytes;
     int source; /* the rank that gives what is missing */
 } coll_dgram_relay_t;
 
 /* Every member calls it, after its attempt to pass the data on. Ends the job if it cannot. */
 void coll_dgram_relay(coll_dgram_comm_t *state, const coll_dgram_relay_t *relay);
+
+/* Its two halves, also for an intercommunicator that is broken as it is made. */
+bool coll_dgram_relay_post(const coll_dgram_comm_t *state, const void *data, size_t bytes);
+bool coll_dgram_relay_fetch(const coll_dgram_comm_t *state, int source, void *buffer, size_t bytes);
+
+/* On a broken communicator, the last relay's source waits until all others have checked in. */
+void coll_dgram_relay_check_in(const coll_dgram_comm_t *state);
+void coll_dgram_relay_await_members(const coll_dgram_comm_t *state);
 
 #endif

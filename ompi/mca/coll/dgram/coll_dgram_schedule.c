@@ -113,6 +113,18 @@ static coll_dgram_agreement_t *agreement_holding(const void *buffer)
     return NULL;
 }
 
+coll_dgram_agreement_t *coll_dgram_schedule_agreement_on(const ompi_communicator_t *created)
+{
+    opal_object_t *context;
+    for (int index = 0; next_schedule(&index, &context) != NULL;) {
+        coll_dgram_agreement_t *agreement = (coll_dgram_agreement_t *)context;
+        if (context->obj_class == &ompi_comm_cid_context_t_class && agreement->created == created) {
+            return agreement;
+        }
+    }
+    return NULL;
+}
+
 static coll_dgram_round_t *round_holding(const void *buffer, size_t partials)
 {
     opal_object_t *context;
@@ -124,6 +136,13 @@ static coll_dgram_round_t *round_holding(const void *buffer, size_t partials)
         }
     }
     return NULL;
+}
+
+coll_dgram_agreement_t *coll_dgram_schedule_agreement_ending_in(const void *buffer)
+{
+    const coll_dgram_round_t *round = round_holding(buffer, 1);
+    return round != NULL && round->contribution == &round->agreement->ready ? round->agreement
+                                                                            : NULL;
 }
 
 ompi_communicator_t *coll_dgram_schedule_fill_result(void *buffer)

@@ -21,6 +21,12 @@ bool coll_dgram_schedules_are_known(void);
 int coll_dgram_schedules_open(void);
 void coll_dgram_schedules_close(void);
 
+/* The agreement that is under way for `created`; or NULL. */
+coll_dgram_agreement_t *coll_dgram_schedule_agreement_on(const ompi_communicator_t *created);
+
+/* The agreement in whose last round this rank, as a leader, reduces into `buffer`; or NULL. */
+coll_dgram_agreement_t *coll_dgram_schedule_agreement_ending_in(const void *buffer);
+
 /*
  * A nonblocking collective, or a receive, has failed to fill `buffer`. If that is part of an
  * agreement, these fill it and return the communicator being made. Otherwise they return NULL.
