@@ -9,6 +9,7 @@ btl=dgram,tcp,self
 # Open MPI would otherwise hide a warning that came twice.
 export OMPI_MCA_orte_base_help_aggregate=0 OMPI_MCA_opal_base_help_aggregate=0
 
+# Only for a rank per host. With more, Open MPI 4.1 now and then fails in MPI_Init, over tcp too.
 on_demand=(--mca pmix_base_async_modex 1 --mca pmix_base_collect_data 0)
 other_version=LD_PRELOAD=$build/test/mpi/.libs/other_version.so
 without_dgram=OMPI_MCA_btl=tcp,self
@@ -22,7 +23,7 @@ expect_fallback() {
 
 good_network_uses_dgram() {
     carries 6 "$@" --mca btl_base_verbose 20 networks exchange
-    expect_output 'UDP passes between all 4 hosts'
+    expect_output "UDP passes between all $LAB_HOSTS hosts"
     expect_no_output 'will use tcp'
 }
 
@@ -34,11 +35,17 @@ blocked() {
     expect_output 'eth0 10.77.0.2:[0-9]+ -> 10.77.0.3:[0-9]+ and 10.77.0.3:[0-9]+: no answer'
 }
 
+blocked_with_a_modex_on_demand() {
+    lab cut proto=udp from=h3 to=h2
+    job -n 3 "${on_demand[@]}" networks exchange no_thread
+    expect_fallback 'UDP does not pass between rank 1 on h2 and rank 2 on h3'
+}
+
 # Were both hosts to probe, each would open its firewall to the other's first rank alone.
 stateful_firewalls() {
     firewall h1 'ct state established accept; meta l4proto udp reject'
     firewall h2 'ct state established accept; meta l4proto udp reject'
-    job -n 4 "${on_demand[@]}" networks exchange
+    job -n 4 networks exchange
     expect_fallback ': refused'
 }
 
@@ -152,15 +159,17 @@ only_the_parent_falls_back() {
 }
 
 check "a good network uses dgram" --hosts 4 -- good_network_uses_dgram
-check "and so with a modex on demand" --hosts 4 -- good_network_uses_dgram "${on_demand[@]}"
+check "and so with a modex on demand" --hosts 6 -- good_network_uses_dgram "${on_demand[@]}"
 check "one pair of hosts blocked one way" --hosts 3 -- blocked from=h3 to=h2
+check "the same with a modex on demand" --hosts 3 -- blocked_with_a_modex_on_demand
 check "stateful firewalls" -- stateful_firewalls
 check "a stateful firewall on the first of two hosts" -- stateful_firewall_on_the_first_host
 check "a blackout that ends during the check" -- blackout_ends_during_the_check
 check "a blackout that begins during the check" --hosts 4 -- blackout_begins_during_the_check
 check "a blackout after the check is borne" -- blackout_after_the_check_is_borne
 check "a rank without dgram" -- rank_without_dgram
-check "a rank without dgram, with a modex on demand" -- rank_without_dgram "${on_demand[@]}"
+check "a rank without dgram, with a modex on demand" --hosts 4 -- \
+    rank_without_dgram "${on_demand[@]}"
 check "a rank of another version" -- rank_of_another_version
 check "a list that only tcp accepts" -- list_that_only_tcp_accepts
 check "nothing is sent where dgram would be idle" -- nothing_is_sent_where_dgram_is_idle
