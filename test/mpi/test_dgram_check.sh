@@ -20,7 +20,8 @@ fit_cluster() {
     exits_with 0 -n 5 "${tool[@]}"
     expect_output '^dgram-check: measuring'
     expect_output '3 hosts; 6 of 6 links work'
-    expect_output '^h3 +h1 +eth0 -> 10.77.0.1 \+1 +1500 +[0-9.]+ us +0\.[0-9]% +[1-9][0-9]* MB/s'
+    # The two rails are equal, and the one that is named is the one that measured faster.
+    expect_output '^h3 +h1 +eth([01]) -> 10.77.\1.1 \+1 +1500 +[0-9.]+ us +0\.[0-9]% +[1-9][0-9]* MB/s'
     expect_output '^Fit for dgram\.$'
 }
 
