@@ -19,6 +19,7 @@ static void start_with(unsigned senders, size_t socket_bytes, dgram_time_t delay
     config.card[0].buffer_bytes = 4 * DGRAM_MIB;
     sim_hosts_add(1 + senders, &config);
     for (unsigned from = 1; from <= senders; from++) {
+        sim_connect(0, from);
         sim_bulk(from, 0, DGRAM_MIB);
         (void)sim_deliver(DGRAM_SECOND);
     }

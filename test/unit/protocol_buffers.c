@@ -10,7 +10,7 @@ static dgram_path_t *long_path(void)
 {
     dgram_path_t *path = rig_sender->peer->favourite;
     path->rtt = (dgram_rtt_t){.least = DGRAM_MS, .latest = DGRAM_MS, .smoothed = DGRAM_MS};
-    path->seen |= DGRAM_SEEN_TIMED_ACK;
+    path->seen |= DGRAM_SEEN_LENGTH;
     path->congestion.window = 8 * DGRAM_MIB;
     path->socket_bytes = DGRAM_INITIAL_SOCKET_BYTES;
     path->read_steadily = true;
@@ -31,12 +31,25 @@ CASE(a_long_path_exceeds_its_share_only_while_the_peer_is_heard)
     assert_true(admitted(path) < path->socket_bytes);
 }
 
-CASE(a_slow_answer_to_a_probe_does_not_make_a_path_long)
+CASE(only_a_lone_packet_shows_a_path_to_be_long)
 {
     dgram_path_t *path = long_path();
     path->burst_shares = 1;
-    path->seen &= (uint8_t)~DGRAM_SEEN_TIMED_ACK;
+    dgram_path_sample(path, 200 * DGRAM_US, false, rig_now);
     assert_true(admitted(path) < path->socket_bytes);
+    dgram_path_sample(path, 400 * DGRAM_US, true, rig_now);
+    assert_true(admitted(path) < path->socket_bytes);
+    dgram_path_sample(path, 200 * DGRAM_US, true, rig_now);
+    assert_true(admitted(path) > path->socket_bytes);
+}
+
+CASE(one_late_packet_is_no_queue)
+{
+    dgram_path_t *path = long_path();
+    path->rtt = (dgram_rtt_t){0};
+    dgram_path_sample(path, 10 * DGRAM_US, true, rig_now);
+    dgram_path_sample(path, 20 * DGRAM_MS, false, rig_now);
+    assert_true(dgram_path_transit(path) <= 10 * DGRAM_US);
 }
 
 CASE(a_grant_lapses_after_a_pause)
@@ -92,7 +105,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONNECTED(a_long_path_exceeds_its_share_only_while_the_peer_is_heard),
-        CONNECTED(a_slow_answer_to_a_probe_does_not_make_a_path_long),
+        CONNECTED(only_a_lone_packet_shows_a_path_to_be_long),
+        CONNECTED(one_late_packet_is_no_queue),
         CONNECTED(a_grant_lapses_after_a_pause),
         CONNECTED(the_extremes_of_an_ack_neither_stop_a_path_nor_lift_its_window),
         CONNECTED(only_a_few_fragments_are_copied_ahead_of_a_long_path),

@@ -23,6 +23,7 @@
 
 /* Waits for a core can add this much to a round trip unnoticed. */
 #define HOST_DELAY_MAX (500 * DGRAM_US)
+#define LENGTH_TOLERANCE_DIVISOR 4
 
 /* Loopback allows more, but a packet must stay small beside a window. Four make a train. */
 #define PACKET_MAX_BYTES 16352
@@ -43,8 +44,23 @@ void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_
 dgram_time_t dgram_path_transit(const dgram_path_t *path)
 {
     const dgram_rtt_t *rtt = &path->rtt;
-    dgram_time_t queued = dgram_excess(dgram_rtt_lasting(rtt), HOST_DELAY_MAX);
-    return path->seen & DGRAM_SEEN_TIMED_ACK ? dgram_max(rtt->least, queued) : 0;
+    /* A queue holds every packet alike, where a host that loses its core holds a few for long. */
+    dgram_time_t doubt = HOST_DELAY_MAX + 2 * (dgram_time_t)rtt->deviation;
+    dgram_time_t queued = dgram_excess(dgram_rtt_lasting(rtt), doubt);
+    return dgram_max(path->seen & DGRAM_SEEN_LENGTH ? rtt->least : 0, queued);
+}
+
+/* A probe's round trip may be mostly the peer's delay, and a train's the time that it takes to
+ * send. */
+void dgram_path_sample(dgram_path_t *path, dgram_time_t round_trip, bool lone, dgram_time_t now)
+{
+    dgram_time_t least = path->rtt.least;
+    if (lone && round_trip <= least + least / LENGTH_TOLERANCE_DIVISOR) {
+        path->seen |= DGRAM_SEEN_LENGTH;
+    } else if (round_trip < least - least / LENGTH_TOLERANCE_DIVISOR) {
+        path->seen &= (uint8_t)~DGRAM_SEEN_LENGTH;
+    }
+    dgram_rtt_sample(&path->rtt, round_trip, now);
 }
 
 dgram_time_t dgram_path_paced_at(const dgram_path_t *path)

@@ -19,7 +19,7 @@ enum {
     DGRAM_SEEN_PRIORITY_REPLY = 1 << 1,
     DGRAM_SEEN_TINY_REPLY = 1 << 2, /* on the data channel */
     DGRAM_SEEN_PROBE = 1 << 3,
-    DGRAM_SEEN_TIMED_ACK = 1 << 4, /* a probe's round trip may be mostly the peer's delay */
+    DGRAM_SEEN_LENGTH = 1 << 4, /* a lone packet has borne out the least round trip */
     DGRAM_SEEN_PROOF = DGRAM_SEEN_DATA_REPLY | DGRAM_SEEN_PRIORITY_REPLY,
 };
 
@@ -70,6 +70,9 @@ typedef struct dgram_path {
 
 void dgram_path_init(dgram_path_t *path, dgram_path_end_t local, dgram_path_end_t remote,
                      size_t packet_bytes);
+
+/* Notes the round trip that an ACK gave. `lone` is whether just one packet was in flight. */
+void dgram_path_sample(dgram_path_t *path, dgram_time_t round_trip, bool lone, dgram_time_t now);
 
 /* How much of a round trip is surely spent in the network. */
 dgram_time_t dgram_path_transit(const dgram_path_t *path);

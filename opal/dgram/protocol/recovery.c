@@ -79,14 +79,13 @@ static void take_losses(dgram_peer_t *peer, dgram_path_t *path, dgram_verdict_t 
 
 /* False if the ACK does not tell it. */
 static bool sample_round_trip(dgram_path_t *path, const dgram_ack_t *ack, dgram_time_t sent_at,
-                              dgram_time_t arrived_at)
+                              bool lone, dgram_time_t arrived_at)
 {
     dgram_time_t held = ack->delay_us * DGRAM_US;
     if (sent_at == 0 || ack->delay_us == DGRAM_ACK_DELAY_UNKNOWN || arrived_at <= sent_at + held) {
         return false;
     }
-    dgram_rtt_sample(&path->rtt, arrived_at - sent_at - held, arrived_at);
-    path->seen |= DGRAM_SEEN_TIMED_ACK;
+    dgram_path_sample(path, arrived_at - sent_at - held, lone, arrived_at);
     return true;
 }
 
@@ -142,11 +141,12 @@ bool dgram_recovery_take_ack(dgram_peer_t *peer, dgram_path_t *path, const dgram
     dgram_verdict_t verdict;
     dgram_verdict_init(&verdict);
     uint32_t in_flight = path->flight.bytes;
+    bool lone = path->flight.packets <= 1;
     uint32_t largest_before = path->flight.largest_acked;
     bool advanced = advance_streams(peer, ack);
     dgram_flight_acknowledge(&path->flight, &peer->node->send_pool, ack, &verdict);
     bool answered = path->flight.largest_acked != largest_before;
-    bool timed = answered && sample_round_trip(path, ack, verdict.newest_sent_at, arrived_at);
+    bool timed = answered && sample_round_trip(path, ack, verdict.newest_sent_at, lone, arrived_at);
     if (answered) {
         path_answered(peer, path, ack);
     }
