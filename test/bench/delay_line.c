@@ -113,8 +113,7 @@ int main(int argc, char **argv)
     dgram_list_t line;
     dgram_list_init(&line);
     for (;;) {
-        dgram_time_t wait = let_out(&line);
-        struct timespec timeout = {(time_t)(wait / DGRAM_SECOND), (long)(wait % DGRAM_SECOND)};
+        struct timespec timeout = dgram_timespec_of(let_out(&line));
         (void)ppoll(taps, ENDS, &timeout, NULL);
         for (unsigned end = 0; end < ENDS; end++) {
             if (taps[end].revents != 0) {

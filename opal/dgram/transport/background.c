@@ -34,8 +34,7 @@ static void write_timer(dgram_background_t *background, dgram_time_t now, dgram_
 {
     struct itimerspec setting = {0};
     if (time != DGRAM_NEVER) {
-        setting.it_value =
-            (struct timespec){(time_t)(time / DGRAM_SECOND), (long)(time % DGRAM_SECOND)};
+        setting.it_value = dgram_timespec_of(time);
     }
     background->set_at = now;
     background->wakes_at = time;

@@ -23,6 +23,11 @@ static inline dgram_time_t dgram_time_of(struct timespec time)
     return (dgram_time_t)time.tv_sec * DGRAM_SECOND + (dgram_time_t)time.tv_nsec;
 }
 
+static inline struct timespec dgram_timespec_of(dgram_time_t time)
+{
+    return (struct timespec){(time_t)(time / DGRAM_SECOND), (long)(time % DGRAM_SECOND)};
+}
+
 static inline uint64_t dgram_min(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

@@ -39,8 +39,7 @@ static void take_answer(pmix_status_t status, pmix_pdata_t *entry, size_t count,
 
 static bool comes_in_time(answer_t *answer, dgram_time_t patience)
 {
-    dgram_time_t until = dgram_read_clock(CLOCK_MONOTONIC) + patience;
-    struct timespec deadline = {(time_t)(until / DGRAM_SECOND), (long)(until % DGRAM_SECOND)};
+    struct timespec deadline = dgram_timespec_of(dgram_read_clock(CLOCK_MONOTONIC) + patience);
     int rc;
     while ((rc = sem_clockwait(&answer->given, CLOCK_MONOTONIC, &deadline)) != 0 &&
            errno == EINTR) {
